@@ -1,0 +1,240 @@
+version: 2
+
+anchors:
+  - &double "{{ 'double precision' if target.type == 'postgres' else 'double' }}"
+
+models:
+  - name: riv_arm_effects
+    description: Each treated arm's effect on each driver and on the outcome, raw and shrunk.
+    columns:
+      - name: analysis
+        data_type: string
+        description: Name of the analysis.
+      - name: experiment_id
+        data_type: string
+        description: The experiment.
+      - name: arm_id
+        data_type: string
+        description: The treated arm.
+      - name: control_arm_id
+        data_type: string
+        description: >-
+          The arm it is compared with, which is the first by name where no control is known.
+      - name: metric
+        data_type: string
+        description: A driver or the outcome.
+      - name: is_outcome
+        data_type: boolean
+        description: Whether the metric is the analysis's outcome.
+      - name: effect
+        data_type: *double
+        description: The arm's mean less the control's.
+        data_tests: [not_null]
+      - name: std_error
+        data_type: *double
+        description: Standard error of the effect.
+      - name: shrunk_effect
+        data_type: *double
+        description: >-
+          Expected true effect, given this result and the spread of effects over all experiments.
+
+  - name: riv_effect_covariance
+    description: >-
+      Covariance of the arms' effects, split into noise and true effects. Each pair of metrics is
+      listed in both orders, and each metric with itself.
+    columns:
+      - name: analysis
+        data_type: string
+        description: Name of the analysis.
+      - name: metric_a
+        data_type: string
+        description: A driver or the outcome.
+      - name: metric_b
+        data_type: string
+        description: A driver or the outcome.
+      - name: observed
+        data_type: *double
+        description: Covariance of the estimated effects over treated arms.
+      - name: noise
+        data_type: *double
+        description: >-
+          The part of it due to sampling noise. NULL where the noise covariance is unknown.
+      - name: corrected
+        data_type: *double
+        description: >-
+          Observed less noise, an unbiased estimate of the covariance of true effects. A variance
+          can come out negative when true effects are small.
+
+  - name: riv_predictions
+    description: Each treated arm's effect on the outcome, predicted from its drivers alone.
+    columns:
+      - name: analysis
+        data_type: string
+        description: Name of the analysis.
+      - name: experiment_id
+        data_type: string
+        description: The experiment.
+      - name: arm_id
+        data_type: string
+        description: The treated arm.
+      - name: control_arm_id
+        data_type: string
+        description: >-
+          The arm it is compared with, which is the first by name where no control is known.
+      - name: predicted_effect
+        data_type: *double
+        description: >-
+          Expected effect on the outcome. NULL where it rests on a driver that is not identified.
+      - name: ci_lower
+        data_type: *double
+        description: Lower end of the interval for the arm's true effect. NULL if unbounded.
+      - name: ci_upper
+        data_type: *double
+        description: Upper end of the interval for the arm's true effect. NULL if unbounded.
+      - name: prob_positive
+        data_type: *double
+        description: Chance that the true effect is above zero.
+      - name: prob_best
+        data_type: *double
+        description: >-
+          Chance that the arm has its experiment's highest outcome. The control's chance is one less
+          the sum over the treated arms.
+      - name: is_extrapolation
+        data_type: boolean
+        description: >-
+          Whether the arm moved the drivers further than, or in a direction unlike, the other
+          experiments in the fit.
+        data_tests: [not_null]
+      - name: observed_effect
+        data_type: *double
+        description: >-
+          The measured effect on the outcome. NULL where the outcome is missing or immature.
+      - name: observed_std_error
+        data_type: *double
+        description: Standard error of the observed effect.
+      - name: status
+        data_type: string
+        description: not_identified, noise_unknown, weak or ok, as for the coefficients it rests on.
+
+  - name: riv_backtest
+    description: How well each method predicts the outcome of experiments that it was not fitted on.
+    columns:
+      - name: analysis
+        data_type: string
+        description: Name of the analysis.
+      - name: method
+        data_type: string
+        description: An estimator, best_single_driver or zero.
+      - name: measure
+        data_type: string
+        description: squared_error, sign_agreement or launch_gain.
+      - name: value
+        data_type: *double
+        description: >-
+          The measure, corrected for the noise that drivers and outcome share. NULL where that noise
+          is unknown or the method could not be fitted.
+      - name: std_error
+        data_type: *double
+        description: Standard error of the value, clustered by experiment.
+      - name: value_min
+        data_type: *double
+        description: >-
+          Smallest value that unknown noise correlations allow. Equals the value where they are
+          known.
+      - name: value_max
+        data_type: *double
+        description: >-
+          Largest value that unknown noise correlations allow. Equals the value where they are
+          known.
+      - name: n_experiments
+        data_type: bigint
+        description: Held-out experiments that were scored.
+
+  - name: riv_scenario_effects
+    description: The effect on the outcome of each what-if in riv_scenarios.
+    columns:
+      - name: analysis
+        data_type: string
+        description: Name of the analysis.
+      - name: scenario
+        data_type: string
+        description: Name of the scenario.
+      - name: predicted_effect
+        data_type: *double
+        description: The changes times the coefficients. NULL where the experiments cannot tell.
+      - name: ci_lower
+        data_type: *double
+        description: Lower end of the interval. NULL if unbounded.
+      - name: ci_upper
+        data_type: *double
+        description: Upper end of the interval. NULL if unbounded.
+      - name: is_extrapolation
+        data_type: boolean
+        description: >-
+          Whether the change is larger than, or in a direction unlike, any that the experiments
+          made.
+        data_tests: [not_null]
+      - name: status
+        data_type: string
+        description: not_identified, noise_unknown, weak or ok.
+      - name: message
+        data_type: string
+        description: Why the answer is missing or needs care. NULL if it does not.
+
+  - name: riv_next_experiments
+    description: Which driver the next experiment should move to teach the most.
+    columns:
+      - name: analysis
+        data_type: string
+        description: Name of the analysis.
+      - name: driver
+        data_type: string
+        description: The driver that the experiment would move.
+      - name: typical_change
+        data_type: *double
+        description: Size of the change assumed, in the driver's units.
+      - name: variance_reduction
+        data_type: *double
+        description: >-
+          Share, from 0 to 1, of the coefficients' total variance that the experiment would remove.
+      - name: priority
+        data_type: bigint
+        description: Rank within the analysis, with 1 for the driver to move first.
+        data_tests: [not_null]
+      - name: status
+        data_type: string
+        description: The status of the driver's coefficient today.
+
+  - name: riv_causal_graph
+    description: >-
+      Direct and total effects between metrics, chaining analyses where one's outcome is another's
+      driver.
+    columns:
+      - name: cause
+        data_type: string
+        description: The metric that is moved.
+      - name: effect
+        data_type: string
+        description: A metric that it reaches by one or more edges.
+      - name: edge_analysis
+        data_type: string
+        description: The analysis that gives the direct edge. NULL if there is none.
+      - name: edge_effect
+        data_type: *double
+        description: >-
+          The cause's coefficient in that analysis. NULL if there is no direct edge or it is not
+          identified.
+      - name: total_effect
+        data_type: *double
+        description: >-
+          Sum over all paths of the product of their edges. NULL if a path is not identified or
+          meets a cycle.
+      - name: total_ci_lower
+        data_type: *double
+        description: Lower end of the total effect's interval. NULL if unbounded.
+      - name: total_ci_upper
+        data_type: *double
+        description: Upper end of the total effect's interval. NULL if unbounded.
+      - name: status
+        data_type: string
+        description: cycle, or else the worst status among the edges on the paths.
