@@ -1,0 +1,106 @@
+version: 2
+
+anchors:
+  - &double "{{ 'double precision' if target.type == 'postgres' else 'double' }}"
+  - &analysis {name: analysis, data_type: string, description: Name of the analysis in riv_analyses.}
+  - &coefficient_columns
+    - *analysis
+    - {name: outcome, data_type: string, description: The metric that the drivers act on.}
+    - {name: driver, data_type: string, description: The metric whose effect this row gives.}
+    - name: estimator
+      data_type: string
+      description: One of adaptive, observational, tsls, l0, liml and jive.
+    - name: estimate
+      data_type: *double
+      description: >
+        Change in the outcome when the driver is moved by one and the other drivers are held fixed.
+        NULL when the status is not_identified.
+    - name: std_error
+      data_type: *double
+      description: >
+        Standard error of the estimate. Judge by the interval, which also allows for weak
+        experiments.
+    - {name: ci_lower, data_type: *double, description: Lower end of the interval. NULL if unbounded.}
+    - {name: ci_upper, data_type: *double, description: Upper end of the interval. NULL if unbounded.}
+    - name: p_value
+      data_type: *double
+      description: Two-sided p-value for no effect. NULL when the status is not_identified.
+    - name: status
+      data_type: string
+      description: >
+        The first that applies of not_identified (the experiments cannot tell), noise_unknown
+        (covariances are missing and the interval allows for any), weak (the estimate and standard
+        error alone would mislead) and ok.
+    - name: warnings
+      data_type: string
+      description: >
+        Comma-separated names of the diagnostics that did not pass, for this driver or the whole
+        analysis. NULL when all passed.
+    - {name: n_experiments, data_type: bigint, description: Experiments in the fit with two or more arms.}
+    - {name: confidence_level, data_type: *double, description: "Level of the interval, such as 0.95."}
+    - {name: fitted_at, data_type: timestamp, description: "When the fit ran, in UTC."}
+
+models:
+  - name: riv_coefficients
+    description: The answer. One row per analysis and driver, from the default estimator.
+    columns: *coefficient_columns
+
+  - name: riv_estimator_comparison
+    description: Every estimator side by side. One row per analysis, estimator and driver.
+    columns: *coefficient_columns
+
+  - name: riv_diagnostics
+    description: Checks on the data and the fit. One row per check, explained in docs/diagnostics.md.
+    columns:
+      - *analysis
+      - {name: diagnostic, data_type: string, description: Name of the check.}
+      - {name: driver, data_type: string, description: The driver checked. NULL for the whole analysis.}
+      - {name: value, data_type: *double, description: The figure that is held against a threshold.}
+      - {name: status, data_type: string, description: "One of ok, warn and fail."}
+      - {name: message, data_type: string, description: What was found and what to do about it.}
+
+  - name: riv_regularization_path
+    description: >
+      The hyperparameters that l0 and adaptive weighed. One row per analysis, estimator, candidate
+      and driver.
+    columns:
+      - *analysis
+      - {name: estimator, data_type: string, description: l0 or adaptive.}
+      - name: hyperparameter
+        data_type: string
+        description: >
+          For l0 the threshold q. For adaptive a component of the prior, or the blend toward LIML.
+      - {name: value, data_type: *double, description: The candidate value of the hyperparameter.}
+      - {name: weight, data_type: *double, description: Fitted weight of a component of the prior.}
+      - name: cv_loss
+        data_type: *double
+        description: Causal cross-validation loss of an l0 threshold. Lower is better.
+      - {name: driver, data_type: string, description: The driver that the estimate is for.}
+      - name: estimate
+        data_type: *double
+        description: The coefficient at this candidate. NULL where it is not identified.
+      - {name: is_selected, data_type: boolean, description: Whether the reported fit uses this candidate.}
+
+  - name: riv_exclusions
+    description: Everything left out of a fit. One row per analysis, thing left out and reason.
+    columns:
+      - *analysis
+      - {name: experiment_id, data_type: string, description: The experiment.}
+      - {name: arm_id, data_type: string, description: The arm. NULL when no single arm applies.}
+      - {name: reason, data_type: string, description: "Why it was left out, as a stable code."}
+      - {name: n_units, data_type: bigint, description: Units left out. NULL for effect estimates.}
+
+  - name: riv_influence
+    description: >
+      The default estimate with one experiment left out. One row per analysis, experiment and driver.
+      Experiments that share a control group are left out together.
+    columns:
+      - *analysis
+      - {name: experiment_id, data_type: string, description: The experiment left out.}
+      - {name: driver, data_type: string, description: The driver that the estimate is for.}
+      - name: estimate_without
+        data_type: *double
+        description: The coefficient without the experiment. NULL where it is not identified.
+      - name: shift_in_std_errors
+        data_type: *double
+        description: estimate_without less the estimate, in standard errors of the estimate.

@@ -1,0 +1,91 @@
+"""The columns of every result table, and their types."""
+
+import numpy as np
+import pandas as pd
+
+from regularized_iv.decisions.columns import DECISION_TABLES
+
+_COEFFICIENTS = [
+    "analysis",
+    "outcome",
+    "driver",
+    "estimator",
+    "estimate",
+    "std_error",
+    "ci_lower",
+    "ci_upper",
+    "p_value",
+    "status",
+    "warnings",
+    "n_experiments",
+    "confidence_level",
+    "fitted_at",
+]
+
+TABLES: dict[str, list[str]] = {
+    "coefficients": _COEFFICIENTS,
+    "estimator_comparison": _COEFFICIENTS,
+    "diagnostics": ["analysis", "diagnostic", "driver", "value", "status", "message"],
+    "regularization_path": [
+        "analysis",
+        "estimator",
+        "hyperparameter",
+        "value",
+        "weight",
+        "cv_loss",
+        "driver",
+        "estimate",
+        "is_selected",
+    ],
+    "exclusions": ["analysis", "experiment_id", "arm_id", "reason", "n_units"],
+    "influence": ["analysis", "experiment_id", "driver", "estimate_without", "shift_in_std_errors"],
+    **DECISION_TABLES,
+}
+
+_TEXT_COLUMNS = {
+    "analysis",
+    "cause",
+    "diagnostic",
+    "driver",
+    "edge_analysis",
+    "estimator",
+    "hyperparameter",
+    "measure",
+    "message",
+    "method",
+    "metric",
+    "metric_a",
+    "metric_b",
+    "outcome",
+    "reason",
+    "scenario",
+    "status",
+    "warnings",
+}
+
+
+def dtype(table: str, column: str) -> str:
+    """The pandas type of a column. Its name decides, but for the graph's `effect`, a metric."""
+    if column in _TEXT_COLUMNS or column.endswith("_id"):
+        return "string"
+    if (table, column) == ("causal_graph", "effect"):
+        return "string"
+    if column.startswith("n_") or column == "priority":
+        return "Int64"
+    if column.startswith("is_"):
+        return "boolean"
+    return "datetime64[us]" if column.endswith("_at") else "Float64"
+
+
+def shape(name: str, frame: pd.DataFrame) -> pd.DataFrame:
+    """The table's columns in order, with nullable types and NULL for NaN and infinity."""
+    if frame.empty:
+        frame = pd.DataFrame(columns=TABLES[name])
+    return pd.DataFrame({key: _typed(frame[key], dtype(name, key)) for key in TABLES[name]})
+
+
+def _typed(column: pd.Series, kind: str) -> pd.api.extensions.ExtensionArray:
+    if kind == "Float64":
+        numbers = column.to_numpy(dtype=float, na_value=np.nan)
+        return pd.arrays.FloatingArray(numbers, ~np.isfinite(numbers))
+    return column.astype(pd.api.types.pandas_dtype(kind)).array
