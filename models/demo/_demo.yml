@@ -1,0 +1,31 @@
+version: 2
+
+models:
+  - name: riv_demo_arms
+    description: The design of a spam-filtering team's 400 simulated tests, one row per arm.
+    columns:
+      - {name: experiment_id, description: The test.}
+      - {name: arm_id, description: "`control`, `variant_a` or `variant_b`."}
+      - {name: n_units, description: Users in the arm.}
+      - {name: first_unit_id, description: The first of the arm's consecutive user ids.}
+      - {name: season, description: A shift in the baseline that the test's arms share.}
+      - {name: is_recent, description: The test is too recent to have outcomes.}
+      - {name: spam_seen_effect, description: The arm's true effect on spam_seen.}
+      - {name: good_mail_blocked_effect, description: The arm's true effect on good_mail_blocked.}
+
+  - name: riv_demo_assignments
+    description: The demo's `riv_assignments`, one row per user.
+    columns:
+      - {name: experiment_id, description: The test.}
+      - {name: arm_id, description: The user's arm.}
+      - {name: unit_id, description: The user.}
+
+  - name: riv_demo_outcomes
+    description: The demo's `riv_outcomes`, one row per user.
+    columns:
+      - {name: unit_id, description: The user.}
+      - {name: active_days_before, description: Days active in the quarter before assignment.}
+      - {name: spam_seen, description: Spam messages that reached the inbox during the test.}
+      - {name: good_mail_blocked, description: Wanted messages filtered during the test.}
+      - {name: active_days, description: Days active in the next quarter. NULL in recent tests.}
+      - {name: ad_revenue, description: Dollars earned in the next quarter. NULL in recent tests.}
