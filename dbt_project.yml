@@ -1,0 +1,17 @@
+name: regularized_iv
+version: "0.1.0"
+config-version: 2
+require-dbt-version: [">=1.11.0", "<2.0.0"]
+profile: regularized_iv
+
+model-paths: [models, python_models]
+clean-targets: [target, logs]
+
+flags:
+  send_anonymous_usage_stats: false
+
+models:
+  regularized_iv:
+    +materialized: table
+    results:
+      +contract: {enforced: true}

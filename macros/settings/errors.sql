@@ -1,0 +1,74 @@
+{# Stops the model. A compiler error would print the stack of macros under the message. #}
+{% macro riv_fail(message) %}
+    {% do exceptions.raise_database_error(message) %}
+{% endmacro %}
+
+
+{% macro riv_expect(holds, setting, found, expected) %}
+    {% if not holds %}
+        {% set shown = (
+            "not set"
+            if found is undefined or found is none
+            else [found] | string
+        ) %}
+        {% do riv_fail(
+            setting
+            ~ " is "
+            ~ (shown if shown == "not set" else shown[1:-1])
+            ~ "; it must be "
+            ~ expected
+            ~ "."
+        ) %}
+    {% endif %}
+{% endmacro %}
+
+
+{% macro riv_list_names(names) %}
+    {% set names = names | list %}
+    {{
+        return(
+            (names[:60] | join(", ") or "none")
+            ~ (", ..." if names | length > 60 else "")
+        )
+    }}
+{% endmacro %}
+
+
+{% macro riv_expect_choice(setting, found, choices) %}
+    {% do riv_expect(
+        found in choices | list,
+        setting,
+        found,
+        "one of: " ~ riv_list_names(choices),
+    ) %}
+{% endmacro %}
+
+
+{% macro riv_expect_keys(setting, found, keys) %}
+    {% do riv_expect(
+        found is mapping,
+        setting,
+        found,
+        "a mapping with keys from: " ~ riv_list_names(keys),
+    ) %}
+    {% for key in found if key not in keys %}
+        {% do riv_fail(
+            setting
+            ~ " has the unknown key '"
+            ~ key
+            ~ "'. Valid keys: "
+            ~ riv_list_names(keys)
+            ~ "."
+        ) %}
+    {% endfor %}
+{% endmacro %}
+
+
+{# Stops with the message in the query's first row, if it has one. #}
+{% macro riv_fail_on_rows(query) %}
+    {% for row in run_query(
+        "select * from (" ~ query ~ ") as problems order by 1 limit 1"
+    ) %}
+        {% do riv_fail(row[0]) %}
+    {% endfor %}
+{% endmacro %}

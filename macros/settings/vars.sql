@@ -1,0 +1,91 @@
+{# The demo runs only in a clone that has been given no input of its own. #}
+{% macro riv_is_demo() %}
+    {{
+        return(
+            project_name == "regularized_iv"
+            and not (
+                var("riv_assignments", none)
+                or var("riv_summaries", none)
+                or var("riv_effect_estimates", none)
+            )
+        )
+    }}
+{% endmacro %}
+
+
+{% macro riv_var(name, default=none) %}
+    {% set value = var("riv_" ~ name, none) %}
+    {% if value is none and regularized_iv.riv_is_demo() %}
+        {% set value = regularized_iv.riv_demo_vars().get("riv_" ~ name) %}
+        {% set value = render(value) if value is string else value %}
+    {% endif %}
+    {{ return(default if value is none or value == "" else value) }}
+{% endmacro %}
+
+
+{% macro riv_has_units() %}
+    {{ return(not (var("riv_summaries", none) or var("riv_effect_estimates", none))) }}
+{% endmacro %}
+
+
+{# dbt ignores a var that nothing reads, so a misspelt one would change results in silence. #}
+{% macro riv_check_var_names() %}
+    {% set valid = [] %}
+    {% for name in riv_input_columns() | list + [
+        "analyses",
+        "columns",
+        "confidence_level",
+        "data_complete_through",
+        "diagnostics_ignore",
+        "diagnostics_severity",
+        "metrics",
+        "missing_units",
+        "scenarios",
+    ] %}
+        {% do valid.append("riv_" ~ name) %}
+    {% endfor %}
+    {% set project, command = adapter.config.vars.to_dict(), adapter.config.cli_vars %}
+    {% set package = project.get("regularized_iv") or {} %}
+    {% for name in project | list + command | list + package | list %}
+        {% if (name | lower).startswith("riv_") and name not in valid %}
+            {% do riv_fail(
+                "The var '"
+                ~ name
+                ~ "' is unknown. Valid vars: "
+                ~ riv_list_names(valid)
+                ~ "."
+            ) %}
+        {% endif %}
+    {% endfor %}
+    {% for scope in [command.get("regularized_iv"), project.get(project_name) if project_name != "regularized_iv"] if scope is mapping %}
+        {% for name in scope if name in valid %}
+            {% do riv_fail(
+                "The var '"
+                ~ name
+                ~ "' is nested under a project's name, where dbt hides it from this package. Move it to the top level of the vars."
+            ) %}
+        {% endfor %}
+    {% endfor %}
+{% endmacro %}
+
+
+{# The checked settings, as stg_riv__settings stored them; none while dbt only parses,
+   or compiles before a first run. #}
+{% macro riv_settings() %}
+    {% set relation = ref("stg_riv__settings") %}
+    {% if not execute or (not riv_is_building() and load_relation(relation) is none) %}
+        {{ return(none) }}
+    {% endif %}
+    {# render() leaves out the filter that --empty puts on a ref. #}
+    {{
+        return(
+            fromjson(run_query("select settings from " ~ relation.render())[0][0])
+        )
+    }}
+{% endmacro %}
+
+
+{# Checks query tables, which need not exist when dbt only compiles or writes docs. #}
+{% macro riv_is_building() %}
+    {{ return(execute and flags.WHICH in ["run", "build", "retry"]) }}
+{% endmacro %}

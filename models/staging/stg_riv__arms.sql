@@ -1,0 +1,83 @@
+{{ config(enabled=riv_has_units()) }}
+{% set settings = riv_settings() %}
+{% if settings %}
+    {% set input, experiments = (
+        settings.inputs.assignments,
+        settings.inputs.experiments,
+    ) %}
+    {% set previous = riv_previous_moments() %}
+    with
+        counted as (
+            select
+                {{ input.columns.experiment_id.sql }} as raw_experiment_id,
+                {{ input.columns.arm_id.sql }} as raw_arm_id,
+                count({{ input.columns.unit_id.sql }}) as n_rows,
+                count(*) as n_all_rows,
+                {% if settings.plan.metrics | selectattr("event") | list %}
+                    count(*) - count({{ input.columns.assigned_at.sql }})
+                {% else %} 0
+                {% endif %} as n_untimed
+            from {{ input.relation }}
+            group by 1, 2
+        ),
+
+        named as (
+            select
+                *,
+                {{ riv_as_text("raw_experiment_id") }} as experiment_id,
+                {{ riv_as_text("raw_arm_id") }} as arm_id,
+                cast(dense_rank() over (order by raw_experiment_id) as bigint)
+                * {{ 2 ** riv_arm_bits() }} as experiment_key,
+                raw_experiment_id is not null and raw_arm_id is not null as has_ids
+            from counted
+        ),
+
+        marked_final as (
+            {% if experiments and experiments.columns.is_final %}
+                select
+                    {{ riv_as_text(experiments.columns.experiment_id.sql) }}
+                    as experiment_id
+                from {{ experiments.relation }}
+                group by 1
+                having
+                    bool_and(
+                        coalesce({{ riv_flag(experiments.columns.is_final) }}, false)
+                    )
+            {% else %}{{ riv_no_rows("experiment_id") }}
+            {% endif %}
+        ),
+
+        already_stored as (
+            {% if previous %}
+                select experiment_id
+                from {{ previous }}
+                where
+                    format_version = {{ riv_format_version() }}
+                    and fingerprint = '{{ settings.plan.fingerprint }}'
+                    and complete_through <= {{ settings.complete_through }}
+                group by experiment_id
+                having bool_and(is_final)
+            {% else %}{{ riv_no_rows("experiment_id") }}
+            {% endif %}
+        )
+
+    select
+        named.experiment_id,
+        named.arm_id,
+        named.raw_experiment_id,
+        named.raw_arm_id,
+        named.experiment_key,
+        named.experiment_key + row_number() over (
+            partition by named.experiment_key order by named.arm_id
+        ) as arm_key,
+        named.n_rows,
+        named.n_all_rows
+        - case when named.has_ids then named.n_rows else 0 end as n_missing_id,
+        named.n_untimed,
+        marked_final.experiment_id is not null as is_final,
+        named.has_ids and already_stored.experiment_id is null as is_stale
+    from named
+    left join marked_final on named.experiment_id = marked_final.experiment_id
+    left join
+        already_stored on marked_final.experiment_id = already_stored.experiment_id
+{% endif %}
