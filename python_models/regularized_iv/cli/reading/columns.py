@@ -1,0 +1,61 @@
+"""Which columns a run needs from a file, and where they are in its header."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+
+from regularized_iv.cli.inputs import INPUTS, Kind
+from regularized_iv.cli.settings import Vars, metric_names, tag_names
+from regularized_iv.errors import InputError
+
+
+@dataclass(frozen=True)
+class Wanted:
+    name: str
+    kind: Kind
+    # What --column calls it, for a column that the file must have.
+    required_as: str | None = None
+
+
+def wanted_columns(input_name: str, settings: Vars) -> list[Wanted]:
+    spec = INPUTS[input_name]
+    mapping = settings["riv_columns"].get(input_name, {})
+    wanted = []
+    for column, kind in (spec.required | spec.optional).items():
+        if mapping.get(column, column) is None:
+            continue
+        is_required = column in spec.required or column in mapping
+        required_as = f"{input_name}.{column}" if is_required else None
+        wanted.append(Wanted(str(mapping.get(column, column)), kind, required_as))
+    if input_name == "outcomes":
+        wanted += [Wanted(name, "number") for name in metric_names(settings)]
+    if input_name == "experiments":
+        wanted += [Wanted(name, "tag") for name in tag_names(settings)]
+    return wanted
+
+
+def positions(header: list[str], name: str) -> list[int]:
+    """Columns of that name in any letter case; failing that, `Unit ID` serves for `unit_id`."""
+    exact = [at for at, found in enumerate(header) if found.lower() == name.lower()]
+    return exact or [at for at, found in enumerate(header) if _loose(found) == _loose(name)]
+
+
+def match_columns(header: list[str], wanted: list[Wanted]) -> dict[int, Wanted]:
+    matched: dict[int, Wanted] = {}
+    for column in wanted:
+        found = positions(header, column.name)
+        if len(found) > 1:
+            numbers = " and ".join(str(at + 1) for at in found)
+            raise InputError(f"columns {numbers} are both named {column.name!r}. Rename one.")
+        if found:
+            matched.setdefault(found[0], column)
+        elif column.required_as:
+            raise InputError(
+                f"there is no column {column.name!r} among {', '.join(map(repr, header)):.300}. "
+                f"If it has another name, pass --column {column.required_as}=NAME."
+            )
+    return matched
+
+
+def _loose(name: str) -> str:
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())

@@ -1,0 +1,6 @@
+"""One self-contained HTML page from the result tables. Needs the `report` extra."""
+
+from regularized_iv.report.page import render_report
+from regularized_iv.report.results import read_results
+
+__all__ = ["read_results", "render_report"]

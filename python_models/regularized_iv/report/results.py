@@ -1,0 +1,51 @@
+"""Reads the result tables from a DuckDB file, and never writes to it."""
+
+from pathlib import Path
+
+import duckdb
+import pandas as pd
+
+from regularized_iv import duck
+from regularized_iv.errors import InputError
+from regularized_iv.tables import TABLES
+
+# A frame for each table, named without `riv_`.
+Results = dict[str, pd.DataFrame]
+
+
+def read_results(database: Path, schema: str | None = None) -> Results:
+    if not database.is_file():
+        raise InputError(f"--database: there is no file {database}.")
+    with duck.connect() as connection:
+        duck.attach(connection, database, read_only=True)
+        place = _find_schema(connection, database, schema)
+        try:
+            return {
+                name: connection.table(duck.identifier(*place, f"riv_{name}")).select(*columns).df()
+                for name, columns in TABLES.items()
+            }
+        except duckdb.Error as error:
+            raise InputError(
+                f"The results in {database} are incomplete. Build them again with `dbt run`.\n"
+                + duck.first_line(error)
+            ) from error
+
+
+def _find_schema(
+    connection: duckdb.DuckDBPyConnection, database: Path, schema: str | None
+) -> tuple[str, str]:
+    places = connection.execute(
+        "select table_catalog, table_schema from information_schema.tables "
+        "where table_name = 'riv_coefficients' order by table_schema"
+    ).fetchall()
+    if not places:
+        raise InputError(
+            f"{database} holds no results. Run `dbt run` or `riv fit --database` first."
+        )
+    chosen = [place for place in places if schema is None or place[1].lower() == schema.lower()]
+    if len(chosen) != 1:
+        names = ", ".join(name for _, name in places)
+        raise InputError(
+            f"Pass --schema with one of those that hold results in {database}: {names}."
+        )
+    return chosen[0]
