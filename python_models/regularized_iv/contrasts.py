@@ -109,6 +109,14 @@ class Contrasts:
         mixed += shared[rows, None] * totals[experiment - experiment[0]]
         return mixed.reshape(-1, *per_arm.shape[1:])
 
+    def to_arms(self, loading: Floats) -> Floats:
+        """(A, N): the coefficient of each arm's mean in `loading.T @ effect`, over its root n."""
+        experiment, size = self.arms.experiment, self.arm_size[:, None]
+        spread = loading / self.rest_size[:, None]
+        own = group_sums(loading + spread * size[self.arm], self.arm, len(size))
+        shared = group_sums(spread, self.experiment, experiment[-1] + 1)[experiment]
+        return (own - size * shared) / np.sqrt(np.nan_to_num(self.arms.n, nan=1.0))[:, None]
+
     @cached_property
     def _mixture(self) -> tuple[Floats, Floats, Floats]:
         """Noise is `own * covariance[arm] + shared * sum(pull * covariance)` in the experiment."""

@@ -1,0 +1,104 @@
+"""Direct effects: residual variance beyond sampling noise.
+
+Their variance may be constant, or grow with a contrast's noise, or with its strength. Strength is
+read from drivers cleaned of the residual, or the noise that they share would pass for growth.
+"""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from scipy.special import chdtrc
+
+from regularized_iv.estimators.adaptive.noise import steady_variance
+from regularized_iv.estimators.adaptive.prior import normalized
+from regularized_iv.estimators.adaptive.solve import Solution
+from regularized_iv.moments import Floats
+
+# Three strongly correlated tests reject about as often as two independent ones.
+_TESTS = 2
+
+
+@dataclass(frozen=True)
+class DirectEffects:
+    noise: Floats  # (K,) steady noise variance of the residual
+    base: Floats  # (K,) variance of direct effects at no strength
+    growth: float
+    strength: Floats  # (K,)
+
+    @property
+    def variance(self) -> Floats:
+        return self.base + self.growth * self.strength
+
+    def total(self, strength: Floats) -> Floats:
+        return self.noise + self.base + self.growth * strength
+
+
+def fit_direct_effects(solution: Solution) -> DirectEffects:
+    """Regress squared residuals, less their noise, on the three sources, with no negative term."""
+    noise, own, squares = _residual_variances(solution)
+    count = solution.equation.contrasts.count
+
+    def regress(features: Floats, total: Floats) -> Floats:
+        for _ in range(3):
+            root = np.sqrt(count) / total
+            shares = _non_negative_fit(features * root[:, None], (squares - own) * root)
+            total = noise + features @ shares
+        return shares
+
+    features = np.column_stack([np.ones(len(noise)), noise])
+    total = noise + features @ regress(features, noise * (1 + np.median(squares / noise)))
+    strength = _cleaned_strength(solution, noise / total)
+    shares = regress(np.column_stack([features, strength]), total)
+    return DirectEffects(noise, features @ shares[:2], shares[2], strength)
+
+
+def direct_p_value(solution: Solution) -> float:
+    """Score tests for each source, as scaled chi-squares. The instrument must be fully cleaned."""
+    if not solution.residual_df:
+        return 1.0
+    noise, own, squares = _residual_variances(solution)
+    count, strength = (
+        solution.equation.contrasts.count,
+        solution.equation.moment.instrument.strength,
+    )
+    unit = noise / noise.mean()
+    features = np.column_stack([np.ones(len(unit)), unit, strength / (strength.max() or 1) + 1e-12])
+    weights = features * (count / unit / noise)[:, None]
+    expected = own @ weights
+    df = expected**2 / ((own[:, None] * weights).T ** 2 @ (1 / count))
+    df *= solution.residual_df / count.sum()
+    smallest = chdtrc(df, df * (squares @ weights) / expected).min()
+    return float(smallest * (_TESTS - (_TESTS - 1) * smallest))
+
+
+def _residual_variances(solution: Solution) -> tuple[Floats, Floats, Floats]:
+    """The residual's noise, steady and as reported, and its square scaled up for the fitting."""
+    contrasts, b = solution.equation.contrasts, solution.vector[:-1]
+    noise = steady_variance(contrasts, b[:, None])
+    own = np.maximum(contrasts.noise_times(b) @ b, 1e-6 * noise)
+    return noise, own, solution.residual**2 * contrasts.count.sum() / max(solution.residual_df, 1)
+
+
+def _cleaned_strength(solution: Solution, noise_share: Floats) -> Floats:
+    instrument, b = solution.equation.moment.instrument, solution.vector[:-1]
+    slope = solution.noise.residual_slope(b) @ instrument.loadings
+    z = instrument.z - np.outer(noise_share * solution.residual, slope)
+    prior, level = instrument.prior, instrument.level
+    membership = normalized(prior.likelihood(z, level) * prior.weights)
+    return (prior.mean(z, level, membership) ** 2).sum(axis=1)
+
+
+def _non_negative_fit(design: Floats, target: Floats) -> Floats:
+    """Least squares over each subset of a few columns; the best with no negative coefficient."""
+    scale = np.linalg.norm(design, axis=0).clip(1e-300)
+    gram, pull = (design / scale).T @ (design / scale), target @ design / scale
+    gram += 1e-9 * np.eye(len(gram))
+    best = np.zeros(len(gram))
+    for size in range(1, len(gram) + 1):
+        for columns in map(list, combinations(range(len(gram)), size)):
+            trial = np.zeros(len(gram))
+            trial[columns] = np.linalg.solve(gram[np.ix_(columns, columns)], pull[columns])
+            if trial.min() >= 0 and trial @ pull > best @ pull:
+                best = trial
+    return best / scale
