@@ -24,3 +24,5 @@ class ArmMoments:
     n: Floats  # (A,) NaN for effect estimates
     mean: Floats  # (A, M)
     covariance: Floats  # (A, M, M) between units, zero where n is 1; of the mean where n is NaN
+    unknown: Flags | None = None  # (A, M, M) not given; `covariance` holds a possible value
+    supplied: Flags | None = None  # (A, M, M) not measured, but made from a given correlation

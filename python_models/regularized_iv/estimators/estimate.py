@@ -12,6 +12,9 @@ WEAK = "weak"
 NOISE_UNKNOWN = "noise_unknown"
 NOT_IDENTIFIED = "not_identified"
 
+# In standard errors. A bias this large takes the coverage of a 95% interval down to 92%.
+TOLERABLE_BIAS = 0.5
+
 
 @dataclass(frozen=True)
 class Candidate:

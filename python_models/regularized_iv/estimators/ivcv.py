@@ -1,0 +1,118 @@
+"""Causal cross-validation (IVCV) of l0's threshold, from summary statistics.
+
+Ordinary cross-validation rewards predicting the noise that drivers and outcome share, and so picks
+the confounded fit. Both losses here score on noise that is independent of what was fitted.
+"""
+
+import numpy as np
+from scipy.special import chdtri
+
+from regularized_iv.contrasts import Contrasts
+from regularized_iv.folds import assign_folds
+from regularized_iv.linalg import cross, outer, scales, whitener
+from regularized_iv.moments import Floats, Ints
+
+THRESHOLDS = (1, 0.5, 0.2, 0.1, 0.05, 0.02, 0.01, 1e-3, 1e-4, 1e-5, 1e-6, 1e-8, 1e-12)
+_FOLDS = 10
+_SPLITS = 10
+_SEED = 0
+
+
+def depths(contrasts: Contrasts, x: Floats) -> Ints:
+    """(S, K): the last threshold that each contrast passes, for S sets of driver effects."""
+    spread = cross(contrasts.x, contrasts.weight)
+    basis = whitener(spread + contrasts.noise_sum(contrasts.weight)[:-1, :-1])
+    rank = basis.shape[1]
+    # In that basis noise is of order 1 / sum(weight), so this only stands in where there is none.
+    floor = 1e-12 / contrasts.weight.sum() * np.eye(rank)
+    white, statistic = (x @ basis).transpose(1, 2, 0), np.empty(x.shape[:2])
+    for rows, noise in contrasts.noise_blocks():
+        solved = np.linalg.solve(basis.T @ noise[:, :-1, :-1] @ basis + floor, white[rows])
+        statistic[:, rows] = np.abs((white[rows] * solved).sum(axis=1)).T
+    return np.searchsorted(chdtri(max(rank, 1), THRESHOLDS[1:]), statistic)
+
+
+def path(contrasts: Contrasts, depth: Ints) -> Floats:
+    """(thresholds, P): TSLS at each threshold; NaN for the drivers that it cannot identify."""
+    products = _kept_products(contrasts.effect, contrasts.weight, depth)
+    return _slopes(products, products[0])
+
+
+def unbiased_loss(contrasts: Contrasts, depth: Ints) -> Floats:
+    """On held-out experiments, (y - x'beta)^2 less the part of it that is noise."""
+    weight, fold = contrasts.weight, _folds(contrasts)
+    held_out = [weight * (fold == name) for name in np.unique(fold)]
+    products = np.array([_kept_products(contrasts.effect, part, depth) for part in held_out])
+    total, loss = products.sum(axis=0), np.zeros(len(THRESHOLDS))
+    for index, part in enumerate(held_out):
+        training = np.delete(products, index, axis=0).sum(axis=0)
+        b = _residual_weights(_slopes(training, total[0]))
+        loss += ((b @ (products[index, 0] - contrasts.noise_sum(part))) * b).sum(axis=1)
+    return loss / weight.sum()
+
+
+def split_arm_loss(contrasts: Contrasts, depth: Ints) -> Floats:
+    """Fit on one half of every arm, and predict the other half's outcome from the first's x."""
+    weight, noise = contrasts.weight, _split_noise(contrasts)
+    first, second = contrasts.effect + noise, contrasts.effect - noise
+    # A half has twice the noise variance.
+    half_depths = depths(contrasts, first[..., :-1] / np.sqrt(2))
+    signal, loss = cross(contrasts.effect, weight), np.zeros(len(THRESHOLDS))
+    for fitted, scored, half_depth in zip(first, second, half_depths, strict=True):
+        beta = _slopes(_kept_products(fitted, weight, half_depth), signal)
+        loss += (scored[:, -1] - beta @ fitted[:, :-1].T) ** 2 @ weight
+    return loss / (_SPLITS * weight.sum())
+
+
+LOSSES = {"unbiased": unbiased_loss, "split_arm": split_arm_loss}
+
+
+def _kept_products(effect: Floats, weight: Floats, depth: Ints) -> Floats:
+    """(thresholds, M, M): cross-products of the contrasts that each threshold keeps."""
+    steps = ((depth == step) & (weight > 0) for step in range(len(THRESHOLDS)))
+    products = np.array([cross(effect[rows], weight[rows]) for rows in steps])
+    return products[::-1].cumsum(axis=0)[::-1]
+
+
+def _slopes(products: Floats, signal: Floats) -> Floats:
+    """NaN where the contrasts span fewer directions than `signal` does."""
+    basis = whitener(signal[:-1, :-1])
+    spread = basis.T @ products[:, :-1, :-1] @ basis
+    usable = np.linalg.eigvalsh(spread).min(axis=1, initial=1) > 1e-10
+    slopes = np.full((len(products), len(basis)), np.nan)
+    white = np.linalg.solve(spread[usable], basis.T @ products[usable, :-1, -1:])
+    slopes[usable] = white[..., 0] @ basis.T
+    return slopes
+
+
+def _residual_weights(slopes: Floats) -> Floats:
+    return np.column_stack([-slopes, np.ones(len(slopes))])
+
+
+def _shuffled_ranks(contrasts: Contrasts) -> Ints:
+    """A seeded order of the contrasts that no label, row order or change of scale alters."""
+    order = np.argsort(np.abs(contrasts.y), kind="stable")
+    return np.random.default_rng(_SEED).permutation(len(order))[np.argsort(order)]
+
+
+def _folds(contrasts: Contrasts) -> Ints:
+    """By experiment; but by arm when one fold would hold most of them."""
+    fold = assign_folds(contrasts, _FOLDS)
+    return _shuffled_ranks(contrasts) % _FOLDS if np.bincount(fold).max() > len(fold) / 2 else fold
+
+
+def _split_noise(contrasts: Contrasts) -> Floats:
+    """(splits, K, M) draws from each contrast's noise, tied to no label or order of drivers."""
+    between, within = (
+        np.diag(cross(contrasts.effect, contrasts.weight)),
+        np.diag(contrasts.noise_sum(contrasts.weight)),
+    )
+    strength_rank = np.argsort(np.argsort(between / np.where(within > 0, within, 1)))
+    draws = np.random.default_rng(_SEED).standard_normal((*contrasts.effect.shape, _SPLITS))
+    draws = draws[_shuffled_ranks(contrasts)][:, strength_rank]
+    for rows, noise in contrasts.noise_blocks():
+        scale = scales(noise)
+        values, vectors = np.linalg.eigh(noise / outer(scale))
+        root = (vectors * np.sqrt(values.clip(0))[:, None, :]) @ vectors.mT
+        draws[rows] = scale[:, :, None] * (root @ draws[rows])
+    return draws.transpose(2, 0, 1) * np.where(contrasts.y < 0, -1, 1)[:, None]

@@ -1,0 +1,72 @@
+"""The public entry point."""
+
+from collections.abc import Iterable, Mapping
+
+import pandas as pd
+
+from regularized_iv.diagnostics import Check, given_checks
+from regularized_iv.fitted import Fitted
+from regularized_iv.inputs import read_sample, select
+from regularized_iv.result import FitResult
+from regularized_iv.settings import ESTIMATORS, Names, Settings, names
+
+
+def fit(
+    arm_stats: pd.DataFrame,
+    arm_covariances: pd.DataFrame | None = None,
+    *,
+    outcome: str,
+    drivers: Names,
+    estimators: Names | None = None,
+    analysis: str | None = None,
+    covariates: Names | None = (),
+    l0_loss: str = "unbiased",
+    confidence_level: float = 0.95,
+    scenarios: Mapping[str, Mapping[str, float]] | None = None,
+    driver_stats: pd.DataFrame | None = None,
+    driver_covariances: pd.DataFrame | None = None,
+    input_diagnostics: pd.DataFrame | Iterable[Check | tuple] | None = None,
+) -> FitResult:
+    """Estimate how much the outcome moves when each driver is moved by one.
+
+    Args:
+        arm_stats: One row per arm and metric, shaped like riv_arm_stats.
+        arm_covariances: One row per arm and pair of metrics, shaped like riv_arm_covariances.
+            A pair with no row is unknown, and the intervals then allow for any value.
+        outcome: The metric that the drivers act on.
+        drivers: The metrics whose effects are wanted.
+        estimators: Which to run; all six by default.
+        analysis: Labels the results, and picks the rows if the frames have that column.
+        covariates: Metrics measured before assignment, used to cut the noise.
+        l0_loss: The cross-validation loss of `l0`: unbiased or split_arm.
+        confidence_level: Of every interval.
+        scenarios: What-ifs, as `{name: {driver: change}}`.
+        driver_stats: Like `arm_stats`, for experiments in which more units have the drivers than
+            the outcome. Only predictions use it.
+        driver_covariances: The covariances of `driver_stats`.
+        input_diagnostics: Rows of (diagnostic, driver, value, status, message) to report as well.
+
+    Raises:
+        InputError: The settings or the data are faulty. The message says how to fix them.
+    """
+    settings = Settings(
+        outcome=outcome,
+        drivers=names(drivers),
+        covariates=names(covariates),
+        estimators=ESTIMATORS if estimators is None else tuple(dict.fromkeys(names(estimators))),
+        l0_loss=l0_loss,
+        confidence_level=confidence_level,
+    )
+    changes = {name: settings.changes(name, change) for name, change in (scenarios or {}).items()}
+    frames = select(arm_stats, arm_covariances, analysis)
+    fitted = Fitted(
+        analysis=frames.analysis or settings.outcome,
+        settings=settings,
+        scenarios=changes,
+        sample=read_sample(frames, settings.drivers, settings.outcome, settings.covariates),
+        frames=frames,
+        driver_frames=(
+            None if driver_stats is None else select(driver_stats, driver_covariances, analysis)
+        ),
+    )
+    return FitResult(fitted, given_checks(input_diagnostics))

@@ -1,0 +1,150 @@
+"""A frame shaped like riv_arm_covariances, as one checked matrix per arm."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from regularized_iv.errors import InputError
+from regularized_iv.inputs.columns import labels, lookup, numbers, positions
+from regularized_iv.inputs.stats import ArmStats
+from regularized_iv.linalg import blocks, diagonals, outer
+from regularized_iv.moments import Flags, Floats, Ints
+
+COVARIANCE_COLUMNS = ("experiment_id", "arm_id", "metric_a", "metric_b", "covariance")
+_CHUNK_ROWS = 500_000
+# Exports round their figures, so a correlation of one may arrive slightly above it.
+_ROUNDING = 2e-3
+_COMPLETION_STEPS = 300
+
+
+def read_covariances(
+    frame: pd.DataFrame | None, stats: ArmStats, analysis: str | None
+) -> tuple[Floats, Flags, Flags]:
+    """(A, M, M) covariances, which of them are unknown, and which came from given correlations.
+
+    An unknown covariance holds zero, or if the known ones rule that out, a value that they allow.
+    """
+    covariance = np.full((*stats.mean.shape, len(stats.metrics)), np.nan)
+    supplied = np.zeros(covariance.shape, dtype=bool)
+    diagonals(covariance)[:] = stats.variance
+    if frame is not None:
+        for arm, a, b, value, is_supplied in _entries(frame, stats, analysis):
+            _store(covariance, stats, arm, a, b, value)
+            supplied[arm, a, b] = supplied[arm, b, a] = is_supplied & (a != b)
+    diagonals(covariance)[:] = stats.variance
+    unknown = np.empty_like(supplied)
+    for rows in blocks(covariance):
+        unknown[rows] = _check_and_fill(covariance, stats, rows)
+    return covariance, unknown, supplied
+
+
+def _entries(
+    frame: pd.DataFrame, stats: ArmStats, analysis: str | None
+) -> Iterator[tuple[Ints, Ints, Ints, Floats, Flags]]:
+    """The wanted rows, a chunk at a time: the frame can be far larger than the matrices."""
+    experiment, experiment_ids = labels(pd.Series(stats.experiment_id, dtype=object))
+    arm_name, arm_ids = labels(pd.Series(stats.arm_id, dtype=object))
+    experiments, names, metrics = lookup(experiment_ids), lookup(arm_ids), lookup(stats.metrics)
+    # The spare slot in each experiment takes the arm names that are not found, coded -1.
+    slots = len(names) + 1
+    arms = pd.Index(experiment * slots + arm_name)
+    has_spread = ~(stats.n_units == 1)
+    for start in range(0, len(frame), _CHUNK_ROWS):
+        chunk = frame.iloc[start : start + _CHUNK_ROWS]
+        key = positions(chunk["experiment_id"], experiments) * slots
+        arm = arms.get_indexer(pd.Index(key + positions(chunk["arm_id"], names)))
+        a, b = positions(chunk["metric_a"], metrics), positions(chunk["metric_b"], metrics)
+        value = numbers(chunk["covariance"])
+        keep = np.append(has_spread, False)[arm] & (a >= 0) & (b >= 0) & ~np.isnan(value)
+        if analysis is not None and "analysis" in chunk:
+            keep &= positions(chunk["analysis"], lookup([analysis])) == 0
+        is_supplied = np.zeros(len(chunk), dtype=bool)
+        if "source" in chunk:
+            is_supplied = chunk["source"].isin(["supplied"]).to_numpy()
+        yield (
+            arm[keep],
+            np.minimum(a, b)[keep],
+            np.maximum(a, b)[keep],
+            value[keep],
+            is_supplied[keep],
+        )
+
+
+def _store(covariance: Floats, stats: ArmStats, arm: Ints, a: Ints, b: Ints, value: Floats) -> None:
+    def refuse(faulty: Flags, problem: str) -> None:
+        if faulty.any():
+            row = faulty.argmax()
+            raise _pair_error(stats, arm[row], a[row], b[row], problem)
+
+    refuse(np.isinf(value), "an infinite covariance. Correct the metrics.")
+    earlier = covariance[arm, a, b]
+    covariance[arm, a, b] = value
+    stored = covariance[arm, b, a] = covariance[arm, a, b]
+    slack = _ROUNDING * np.sqrt(stats.variance[arm, a] * stats.variance[arm, b])
+    refuse(
+        (np.abs(earlier - value) > slack) | (np.abs(stored - value) > slack),
+        "conflicting covariances. Keep one row for each pair, and variances equal to arm_stats.",
+    )
+
+
+def _check_and_fill(covariance: Floats, stats: ArmStats, rows: slice) -> Flags:
+    block = covariance[rows]
+    sd = np.sqrt(stats.variance[rows])
+    bound = outer(sd)
+    # The covariances of a constant metric come out as rounding error, not as zero.
+    slack = outer(sd + 1e-12 * np.abs(stats.mean[rows])) * (1 + _ROUNDING)
+    impossible = np.abs(block) > slack
+    if impossible.any():
+        arm, a, b = np.argwhere(impossible)[0]
+        raise _pair_error(
+            stats,
+            rows.start + arm,
+            a,
+            b,
+            f"an impossible correlation: covariance {block[arm, a, b]:.4g} with standard "
+            f"deviations {sd[arm, a]:.4g} and {sd[arm, b]:.4g}. Correct one of them.",
+        )
+    unknown = np.isnan(block) & (bound > 0)
+    np.copyto(block, 0, where=unknown | (bound == 0))
+    np.clip(block, -bound, bound, out=block)
+    correlation = block / np.where(bound > 0, bound, 1)
+    if not _all_possible(correlation):
+        _complete(correlation, unknown, stats, rows.start)
+        np.copyto(block, correlation * bound, where=unknown)
+    return unknown
+
+
+def _all_possible(correlation: Floats) -> bool:
+    try:
+        np.linalg.cholesky(correlation + _ROUNDING * np.eye(correlation.shape[1]))
+    except np.linalg.LinAlgError:
+        return False
+    return True
+
+
+def _complete(correlation: Floats, unknown: Flags, stats: ArmStats, first_arm: int) -> None:
+    """Move the unknown entries until each matrix is a possible one, by alternating projections."""
+    arms = np.arange(len(correlation))
+    for _ in range(_COMPLETION_STEPS):
+        values, vectors = np.linalg.eigh(correlation[arms])
+        faulty = values[:, 0] < -_ROUNDING
+        arms, values, vectors = arms[faulty], values[faulty], vectors[faulty]
+        if not len(arms):
+            return
+        if not unknown[arms[0]].any():
+            break
+        # Reflecting, not clipping, the negative eigenvalues gets there in far fewer steps.
+        nearest = (vectors * np.abs(values)[:, None, :]) @ vectors.mT
+        correlation[arms] = np.where(unknown[arms], nearest, correlation[arms])
+    involved = np.sort(np.argsort(-np.abs(vectors[0, :, 0]))[:3])
+    raise InputError(
+        f"Metrics {', '.join(repr(stats.metrics[m]) for m in involved)} "
+        f"{stats.place(first_arm + arms[0])} have correlations that are impossible together. "
+        "Compute all covariances on the same units, or correct the given correlations."
+    )
+
+
+def _pair_error(stats: ArmStats, arm: int, a: int, b: int, problem: str) -> InputError:
+    pair = f"'{stats.metrics[a]}' and '{stats.metrics[b]}'"
+    return InputError(f"Metrics {pair} {stats.place(arm)} have {problem}")

@@ -1,0 +1,125 @@
+"""A frame shaped like riv_arm_stats, as checked arrays of arms by metrics."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from regularized_iv.errors import InputError
+from regularized_iv.inputs.columns import labels, lookup, numbers
+from regularized_iv.moments import Flags, Floats, Ints, Labels
+from regularized_iv.settings import check_choices
+
+STATS_COLUMNS = ("experiment_id", "arm_id", "metric", "n", "mean", "variance")
+
+
+@dataclass(frozen=True)
+class ArmStats:
+    """A arms, sorted by experiment and name, by M metrics. A missing mean or variance is NaN."""
+
+    metrics: tuple[str, ...]
+    experiment_id: Labels  # (A,)
+    arm_id: Labels  # (A,)
+    is_control: Flags  # (A,)
+    control_group: Ints  # (A,) -1 for none
+    n_units: Floats  # (A,) the largest n of any of the arm's metrics
+    n: Floats  # (A, M)
+    mean: Floats  # (A, M)
+    variance: Floats  # (A, M)
+
+    def subset(self, keep: Flags) -> Self:
+        return replace(self, **{f.name: getattr(self, f.name)[keep] for f in fields(self)[1:]})
+
+    def place(self, arm: int) -> str:
+        return f"in experiment '{self.experiment_id[arm]}', arm '{self.arm_id[arm]}'"
+
+    def refuse(self, faulty: Flags, problem: str) -> None:
+        """Raise for the first of the flagged (A, M) cells."""
+        if faulty.any():
+            arm, metric = np.argwhere(faulty)[0]
+            raise InputError(f"Metric '{self.metrics[metric]}' {self.place(arm)} {problem}")
+
+
+def read_stats(frame: pd.DataFrame, metrics: tuple[str, ...]) -> ArmStats:
+    experiment, experiment_ids = labels(frame["experiment_id"])
+    arm_name, arm_ids = labels(frame["arm_id"])
+    keys, arm = np.unique(experiment * len(arm_ids) + arm_name, return_inverse=True)
+    codes, metric_names = labels(frame["metric"])
+    if len(frame):
+        check_choices("metric", metrics, list(metric_names))
+    metric = lookup(metrics).get_indexer(lookup(metric_names))[codes]
+    wanted = metric >= 0
+    cells = arm[wanted], metric[wanted]
+    shape = len(keys), len(metrics)
+
+    values = np.column_stack([numbers(frame[column]) for column in STATS_COLUMNS[3:]])
+    grid = np.full((*shape, 3), np.nan)
+    grid[cells] = values[wanted]
+    n_units = np.full(len(keys), np.nan)
+    np.fmax.at(n_units, arm, values[:, 0])
+    stats = ArmStats(
+        metrics=metrics,
+        experiment_id=experiment_ids[keys // len(arm_ids)],
+        arm_id=arm_ids[keys % len(arm_ids)],
+        is_control=_controls(frame, arm, arm_ids, keys),
+        control_group=_control_groups(frame, arm, len(keys)),
+        n_units=n_units,
+        n=grid[..., 0],
+        mean=grid[..., 1],
+        variance=grid[..., 2],
+    )
+
+    def flagged(rows: Flags) -> Flags:
+        found = np.zeros(shape, dtype=bool)
+        found[cells[0][rows], cells[1][rows]] = True
+        return found
+
+    stats.refuse(
+        flagged(~np.isclose(grid[cells], values[wanted], 1e-12, 0, equal_nan=True).all(axis=1)),
+        "has conflicting rows. Keep one row for each arm and metric.",
+    )
+    _check_values(stats, flagged(values[wanted, 0] != 0))
+    return replace(
+        stats,
+        mean=np.where(stats.n == 0, np.nan, stats.mean),
+        variance=np.where(stats.n == 1, 0, stats.variance),
+    )
+
+
+def _check_values(stats: ArmStats, present: Flags) -> None:
+    stats.refuse(
+        present & ~np.isfinite(stats.mean),
+        "has a mean that is NaN or infinite. Correct it, or drop the row if it was not measured.",
+    )
+    stats.refuse(np.isinf(stats.variance), "has an infinite variance. Correct the metric.")
+    stats.refuse(stats.variance < 0, "has a negative variance. Correct the metric.")
+    stats.refuse(
+        present & (np.isinf(stats.n) | (stats.n < 1)), "has an impossible n. Give a count of units."
+    )
+    if (stats.n > 0).any():
+        stats.refuse(
+            present & np.isnan(stats.n),
+            "has no n. Give n in every row, or in none if the rows are effect estimates.",
+        )
+
+
+def _controls(frame: pd.DataFrame, arm: Ints, arm_ids: Labels, keys: Ints) -> Flags:
+    """The marked arms, or in an experiment with none, an arm named control and not marked false."""
+    named = np.array([name.lower() == "control" for name in arm_ids], bool)[keys % len(arm_ids)]
+    if "is_control" not in frame:
+        return named
+    marks = numbers(frame["is_control"])
+    marked = np.bincount(arm, marks == 1, len(keys)) > 0
+    denied = np.bincount(arm, marks == 0, len(keys)) > 0
+    experiment = keys // len(arm_ids)
+    return marked | (named & ~denied & (np.bincount(experiment, marked)[experiment] == 0))
+
+
+def _control_groups(frame: pd.DataFrame, arm: Ints, n_arms: int) -> Ints:
+    groups = np.full(n_arms, -1)
+    if "control_group_id" in frame:
+        codes, values = pd.factorize(frame["control_group_id"])
+        is_blank = np.append(np.asarray(values, dtype=object) == "", True)
+        np.maximum.at(groups, arm, np.where(is_blank[codes], -1, codes))
+    return groups

@@ -1,0 +1,82 @@
+"""The settings of one analysis, checked before any data is read."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+
+import numpy as np
+
+from regularized_iv.errors import InputError
+from regularized_iv.moments import Floats
+
+ESTIMATORS = ("adaptive", "observational", "tsls", "l0", "liml", "jive")
+L0_LOSSES = ("unbiased", "split_arm")
+# Every arm holds a matrix of drivers by drivers, so memory grows with the square of this.
+MAX_DRIVERS = 64
+
+Names = str | Iterable[str]
+
+
+@dataclass(frozen=True)
+class Settings:
+    outcome: str
+    drivers: tuple[str, ...]
+    covariates: tuple[str, ...]
+    estimators: tuple[str, ...]
+    l0_loss: str
+    confidence_level: float
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.outcome, str):
+            raise InputError(f"outcome is {self.outcome!r}. Give the name of one metric.")
+        if not 0 < len(self.drivers) <= MAX_DRIVERS:
+            raise InputError(
+                f"drivers lists {len(self.drivers)} metrics. Give from 1 to {MAX_DRIVERS}."
+            )
+        self._check_roles()
+        if not self.estimators:
+            raise InputError(f"estimators is empty. Choose from: {', '.join(ESTIMATORS)}.")
+        check_choices("estimator", self.estimators, ESTIMATORS)
+        check_choices("l0_loss", [self.l0_loss], L0_LOSSES)
+        if not (isinstance(self.confidence_level, Real) and 0.5 <= self.confidence_level < 1):
+            raise InputError(
+                f"confidence_level is {self.confidence_level!r}. "
+                "Give a number from 0.5 to below 1, such as 0.95."
+            )
+
+    def _check_roles(self) -> None:
+        roles = {self.outcome: "the outcome"}
+        for role, metrics in (("a driver", self.drivers), ("a covariate", self.covariates)):
+            for metric in metrics:
+                if metric in roles:
+                    raise InputError(
+                        f"Metric '{metric}' is listed as {roles[metric]} and again as {role}. "
+                        "List each metric once."
+                    )
+                roles[metric] = role
+
+    def changes(self, scenario: str, changes: Mapping[str, float]) -> Floats:
+        """A scenario's change to each driver."""
+        if not isinstance(changes, Mapping) or not changes:
+            raise InputError(f"Scenario '{scenario}' is {changes!r}. Give {{driver: change}}.")
+        check_choices(f"driver in scenario '{scenario}':", changes, self.drivers)
+        for driver, change in changes.items():
+            if not (isinstance(change, Real) and math.isfinite(change)):
+                raise InputError(
+                    f"Scenario '{scenario}' changes '{driver}' by {change!r}. Give a finite number."
+                )
+        return np.array([changes.get(driver, 0) for driver in self.drivers], dtype=float)
+
+
+def names(value: Names | None) -> tuple[str, ...]:
+    """One name stands for a list of one."""
+    if value is None:
+        return ()
+    return (value,) if isinstance(value, str) else tuple(map(str, value))
+
+
+def check_choices(what: str, chosen: Iterable[str], valid: Sequence[str]) -> None:
+    for name in chosen:
+        if name not in valid:
+            raise InputError(f"Unknown {what} '{name}'. Choose from: {', '.join(valid)}.")
