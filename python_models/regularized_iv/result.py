@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from regularized_iv.decisions import Decisions
 from regularized_iv.diagnostics import Check, diagnose, warnings_for
 from regularized_iv.fitted import Fitted
 from regularized_iv.linalg import ratio
@@ -18,6 +19,7 @@ class FitResult:
     def __init__(self, fitted: Fitted, given_checks: list[Check]) -> None:
         self.fitted = fitted
         self._checks = [*diagnose(fitted), *given_checks]
+        self._decisions = Decisions(fitted)
         self._fitted_at = datetime.now(UTC).replace(tzinfo=None)
 
     def __repr__(self) -> str:
@@ -68,6 +70,30 @@ class FitResult:
             "shift_in_std_errors": ratio(without - estimate.beta, estimate.std_error).ravel(),
         }
         return self._table("influence", pd.DataFrame(columns))
+
+    @cached_property
+    def arm_effects(self) -> pd.DataFrame:
+        return self._table("arm_effects", self._decisions.arm_effects())
+
+    @cached_property
+    def effect_covariance(self) -> pd.DataFrame:
+        return self._table("effect_covariance", self._decisions.effect_covariance())
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        return self._table("predictions", self._decisions.predictions())
+
+    @cached_property
+    def backtest(self) -> pd.DataFrame:
+        return self._table("backtest", self._decisions.backtest())
+
+    @cached_property
+    def scenario_effects(self) -> pd.DataFrame:
+        return self._table("scenario_effects", self._decisions.scenario_effects())
+
+    @cached_property
+    def next_experiments(self) -> pd.DataFrame:
+        return self._table("next_experiments", self._decisions.next_experiments())
 
     def _coefficient_rows(self, estimator: str) -> list[dict[str, object]]:
         fitted, estimate = self.fitted, self.fitted.estimate(estimator)

@@ -1,0 +1,125 @@
+"""riv_causal_graph: effects along chains of analyses, where one's outcome is another's driver.
+
+A cause's total effect on an outcome is a sum over the drivers of one analysis of that outcome: each
+coefficient times the cause's total effect on that driver. Coefficients from two analyses of one
+outcome are never added, since each holds different drivers fixed.
+"""
+
+from collections.abc import Sequence
+from functools import reduce
+from operator import add
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from regularized_iv.decisions.columns import DECISION_TABLES
+from regularized_iv.decisions.edges import Uncertain, read_edges
+from regularized_iv.decisions.slopes import STATUSES, gravest
+from regularized_iv.diagnostics.check import WARN, Check
+from regularized_iv.fitted import Fitted
+
+if TYPE_CHECKING:
+    from regularized_iv.result import FitResult
+
+CYCLE = "cycle"
+
+
+def causal_graph(
+    results: "Sequence[FitResult]", confidence_level: float = 0.95
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The table, and a row of riv_diagnostics for each analysis that is part of a cycle.
+
+    `confidence_level` must be that of the fits.
+    """
+    graph = _Graph([result.fitted for result in results], confidence_level)
+    rows = [row for cause in sorted(graph.reach) for row in graph.rows(cause)]
+    return (
+        pd.DataFrame(rows, columns=DECISION_TABLES["causal_graph"]),
+        pd.DataFrame(graph.cycle_checks(), columns=["analysis", *Check._fields]),
+    )
+
+
+class _Graph:
+    def __init__(self, fits: list[Fitted], confidence_level: float) -> None:
+        self.fits, self.confidence_level = fits, confidence_level
+        self.edges = read_edges(fits, confidence_level)
+        self.reach = _reach(fits)
+
+    def rows(self, cause: str) -> list[tuple]:
+        rows: list[tuple] = []
+        totals: dict[str, Uncertain | None] = {}
+        for effect in sorted(self.reach[cause] - {cause}):
+            number = self._analysis(cause, effect)
+            edge, total = self.edges[number].get(cause), self._total(cause, effect, totals)
+            direct = (None, np.nan) if edge is None else (self.fits[number].analysis, edge.value)
+            if total is None:
+                rows.append((cause, effect, *direct, np.nan, np.nan, np.nan, CYCLE))
+            else:
+                ends = total.ends if total is edge else total.interval(self.confidence_level)
+                rows.append((cause, effect, *direct, total.value, *ends, total.status))
+        return rows
+
+    def cycle_checks(self) -> list[tuple]:
+        checks = []
+        for fitted in self.fits:
+            downstream = self.reach[fitted.outcome]
+            loop = sorted(metric for metric in downstream if fitted.outcome in self.reach[metric])
+            if downstream.intersection(fitted.drivers):
+                message = (
+                    f"The analyses form a cycle among {', '.join(loop)}: each is both a cause and "
+                    "an effect of the others, so riv_causal_graph gives no total effect through "
+                    "them. Remove the driver that points backward."
+                )
+                checks.append((fitted.analysis, *Check(CYCLE, None, len(loop), WARN, message)))
+        return checks
+
+    def _total(
+        self, cause: str, effect: str, totals: dict[str, Uncertain | None]
+    ) -> Uncertain | None:
+        """None if a path meets a cycle."""
+        if effect in self.reach[effect]:
+            return None
+        if effect not in totals:
+            paths = []
+            for driver, edge in self._routes(cause, self._analysis(cause, effect)).items():
+                if driver == cause:
+                    paths.append(edge)
+                elif (upstream := self._total(cause, driver, totals)) is not None:
+                    paths.append(upstream * edge)
+                else:
+                    totals[effect] = None
+                    return None
+            totals[effect] = reduce(add, paths)
+        return totals[effect]
+
+    def _routes(self, cause: str, number: int) -> dict[str, Uncertain]:
+        """The coefficients in one analysis of the cause and of the drivers that it reaches."""
+        edges = self.edges[number]
+        return {
+            driver: edges[driver] for driver in sorted(edges.keys() & {cause, *self.reach[cause]})
+        }
+
+    def _analysis(self, cause: str, effect: str) -> int:
+        """Of those with this outcome, the one that says most about the cause."""
+
+        def rank(number: int) -> tuple:
+            fitted, routes = self.fits[number], self._routes(cause, number)
+            status = STATUSES.index(gravest([edge.status for edge in routes.values()]))
+            size = (-len(fitted.drivers), -len(fitted.experiments))
+            return cause not in routes, -len(routes), status, *size, fitted.analysis
+
+        return min((n for n, fitted in enumerate(self.fits) if fitted.outcome == effect), key=rank)
+
+
+def _reach(fits: list[Fitted]) -> dict[str, set[str]]:
+    """The metrics that each one reaches by one or more edges (Warshall's algorithm)."""
+    reach: dict[str, set[str]] = {fitted.outcome: set() for fitted in fits}
+    for fitted in fits:
+        for driver in fitted.drivers:
+            reach.setdefault(driver, set()).add(fitted.outcome)
+    for middle in reach:
+        for reached in reach.values():
+            if middle in reached:
+                reached |= reach[middle]
+    return reach

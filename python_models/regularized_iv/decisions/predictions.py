@@ -1,0 +1,89 @@
+"""riv_predictions: each arm's effect on the outcome, from its drivers alone.
+
+    prediction = common direct effect + E[true driver effects | measured ones] @ beta
+
+Its error comes from the driver effects, from the coefficients, and from the arm's direct effect.
+"""
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+from regularized_iv.decisions.best_arm import prob_best
+from regularized_iv.decisions.direct import fit_direct_effects
+from regularized_iv.decisions.effects import Effects
+from regularized_iv.decisions.shrinkage import Posterior, shrink
+from regularized_iv.decisions.slopes import Slopes
+from regularized_iv.decisions.spread import Spread
+from regularized_iv.estimators.estimate import NOT_IDENTIFIED
+from regularized_iv.linalg import ratio
+from regularized_iv.moments import Floats
+
+
+def predictions(arms: Effects, past: Effects, slopes: Slopes, spread: Spread) -> pd.DataFrame:
+    """`arms` holds effects on the drivers alone, and `past` those that the fit saw."""
+    mean, sd, shared = _forecast(arms, past, slopes, spread)
+    blind, experiment = slopes.is_blind(arms), arms.arms.experiment[arms.treated]
+    has_blind_rival = np.bincount(experiment, blind)[experiment] > 0
+    best = prob_best(mean, sd, shared, experiment)
+    mean[blind] = np.nan
+    columns = {
+        "predicted_effect": mean,
+        "ci_lower": mean - slopes.z * sd,
+        "ci_upper": mean + slopes.z * sd,
+        "prob_positive": ndtr(ratio(mean, sd)),
+        "prob_best": np.where(has_blind_rival, np.nan, best),
+        "is_extrapolation": blind | spread.is_extrapolation(arms.value, spread.levels(arms)),
+        "status": np.where(blind, NOT_IDENTIFIED, slopes.status),
+    }
+    return _with_observed(pd.DataFrame(arms.labels | columns), past)
+
+
+def no_predictions(arms: Effects, past: Effects) -> pd.DataFrame:
+    """The same rows when there is no fit."""
+    figures = ["predicted_effect", "ci_lower", "ci_upper", "prob_positive", "prob_best"]
+    rows = pd.DataFrame(arms.labels).assign(**dict.fromkeys(figures, np.nan))
+    return _with_observed(rows.assign(is_extrapolation=True, status=NOT_IDENTIFIED), past)
+
+
+def _forecast(
+    arms: Effects, past: Effects, slopes: Slopes, spread: Spread
+) -> tuple[Floats, Floats, Floats]:
+    """The mean, its standard error, and the part of that which an experiment's arms share."""
+    drivers = shrink(arms.value, arms.noise(), arms.has_control)
+    direct = fit_direct_effects(past, slopes.beta, spread)
+    from_drivers, from_control = _driver_variance(arms, drivers, slopes.beta)
+
+    # The common direct effect makes up for any error in the coefficients at its own centre.
+    lever = drivers.mean - np.outer(arms.has_control, direct.centre)
+    from_slopes = (lever @ slopes.covariance * lever).sum(axis=1)
+    from_slopes += np.tensordot(drivers.covariance, slopes.covariance, 2)
+
+    level, common = spread.levels(arms), arms.has_control * direct.common_variance
+    from_direct = common + direct.variance(level, spread.strength(arms.value, level))
+    sd = np.sqrt((from_drivers + from_slopes + from_direct).clip(0))
+    return (
+        drivers.mean @ slopes.beta + arms.has_control * direct.common,
+        sd + slopes.worst_error(lever) / slopes.z,
+        np.sqrt(from_control + common),
+    )
+
+
+def _driver_variance(arms: Effects, drivers: Posterior, beta: Floats) -> tuple[Floats, Floats]:
+    """Of `true driver effects @ beta`, and its part from the control's noise."""
+    moved, level = drivers.covariance @ beta, drivers.level.clip(1e-300)
+    whitened = moved @ drivers.basis
+    # How the prediction follows the measured effects (Tweedie's formula).
+    gain = whitened @ drivers.basis.T / level[:, None]
+    # The prior gives all noise one shape; an arm's own may be larger along the gain.
+    misfit = arms.noise_between(gain, gain) - (whitened**2).sum(axis=1) / level
+    # A missing covariance misstates both the noise that is kept and the signal that is dropped.
+    doubt = arms.slack(gain, gain) + arms.slack(beta - gain, beta - gain)
+    return moved @ beta + misfit.clip(0) + doubt, arms.control_noise(gain)
+
+
+def _with_observed(rows: pd.DataFrame, past: Effects) -> pd.DataFrame:
+    observed = pd.DataFrame(past.labels).assign(
+        observed_effect=past.value[:, -1], observed_std_error=np.sqrt(past.variance[:, -1])
+    )
+    return rows.merge(observed, how="left", on=list(past.labels))
