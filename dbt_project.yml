@@ -12,6 +12,9 @@ flags:
 
 models:
   regularized_iv:
-    +materialized: table
+    +materialized: "{{ 'riv_table' if target.type == 'spark' else 'table' }}"
+    # On other engines `riv build` fits, through the model int_riv__saved_fit.
+    int_riv__fit:
+      +enabled: "{{ (target.type == 'duckdb') | as_bool }}"
     results:
       +contract: {enforced: true}

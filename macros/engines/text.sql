@@ -9,9 +9,7 @@
 
 {# Spark also substitutes ${name} inside literals. #}
 {% macro spark__riv_literal(text) %}
-    {% set escaped = (
-        text.replace("\\", "\\\\").replace("'", "\\'").replace("$", "\\u0024")
-    ) %}
+    {% set escaped = text.replace("\\", "\\\\").replace("'", "\\'").replace("$", "\\u0024") %}
     {{ return("'" ~ escaped ~ "'") }}
 {% endmacro %}
 

@@ -1,11 +1,7 @@
 {# Checks on the data. Each is the post-hook of a small table, so none scans an input again. #}
 {% macro riv_check_summaries() %}
     {% if riv_is_building() %}
-        {% set input = (
-            "riv_summaries"
-            if var("riv_summaries", none)
-            else "riv_effect_estimates"
-        ) %}
+        {% set input = "riv_summaries" if var("riv_summaries", none) else "riv_effect_estimates" %}
         {% set problems = {
             "experiment_id is null or arm_id is null": "has a row with no experiment_id or arm_id",
             riv_not_finite("mean")
@@ -45,9 +41,7 @@
             ["metric_a", "metric_b", "experiment_id", "arm_id"],
         ) %}
         {% do problems.update(
-            {
-                "abs(amount) > 1": "has an impossible correlation, outside -1 to 1,"
-            }
+            {"abs(amount) > 1": "has an impossible correlation, outside -1 to 1,"}
         ) %}
         {% do riv_fail_on_problems(
             "riv_noise_correlations",
@@ -93,7 +87,7 @@
         from {{ this }}
         where {{ rows }} and ({{ problems | join(" or ") }})
     {% endset %}
-    {% do riv_fail_on_rows(query) %}
+    {% do riv_fail_on_rows(query, undo=true) %}
 {% endmacro %}
 
 
@@ -131,6 +125,6 @@
                 having 100 * {{ n_missing }} > sum(n_units)
             {% endif %}
         {% endset %}
-        {% do riv_fail_on_rows(query) %}
+        {% do riv_fail_on_rows(query, undo=true) %}
     {% endif %}
 {% endmacro %}

@@ -29,9 +29,7 @@
             {% endfor %}
             {% set members = members | unique | sort %}
             {% do analysis.populations.update({purpose: members}) %}
-            {% if members not in populations %}
-                {% do populations.append(members) %}
-            {% endif %}
+            {% if members not in populations %} {% do populations.append(members) %} {% endif %}
         {% endfor %}
         {% for a in analysis.populations.fit %}
             {% for b in analysis.populations.fit if a <= b %}
@@ -56,11 +54,7 @@
             ]
         ) %}
     {% endfor %}
-    {{
-        return(
-            dict(plan, fingerprint=local_md5(tojson([plan, sources], sort_keys=true)))
-        )
-    }}
+    {{ return(dict(plan, fingerprint=local_md5(tojson([plan, sources], sort_keys=true)))) }}
 {% endmacro %}
 
 
@@ -81,13 +75,12 @@
 {# riv_stored_moments as the last run left it; none if all is to be reduced anew. #}
 {% macro riv_previous_moments() %}
     {% set node = graph.nodes["model.regularized_iv.riv_stored_moments"] %}
-    {% set relation = api.Relation.create(node.database, node.schema, node.alias) %}
-    {{ return(none if should_full_refresh() else load_relation(relation)) }}
+    {{ return(none if should_full_refresh() else riv_previous_table(node)) }}
 {% endmacro %}
 
 
 {# The code that a row of riv_stored_moments has for a population. #}
 {% macro riv_stored_code(plan, population) %}
     {% set word, shift = riv_state_place(plan, population) %}
-    {{ return("((" ~ riv_item("states", word) ~ " >> " ~ shift ~ ") & 3)") }}
+    {{ return(riv_two_bits(riv_item("states", word), shift)) }}
 {% endmacro %}

@@ -66,14 +66,11 @@
             from (select * from {{ stored }} where arm_id is not null) as stored
             cross join populations
             where
-                (
-                    (
-                        {{ riv_item("stored.states", "populations.word") }}
-                        >> populations.shift
+                {{
+                    riv_two_bits(
+                        riv_item("stored.states", "populations.word"), "populations.shift"
                     )
-                    & 3
-                )
-                = 0
+                }} = 0
         ),
 
         totals as (
@@ -147,9 +144,7 @@
         stats as (
             select members.analysis, summaries.*
             from (select * from {{ summaries }} where mean is not null) as summaries
-            inner join
-                ({{ riv_members(settings) }}) as members
-                on summaries.metric = members.metric
+            inner join ({{ riv_members(settings) }}) as members on summaries.metric = members.metric
         ),
 
         pairs as (select * from {{ pairs }})
@@ -175,9 +170,7 @@
                 )
         end as covariance,
         case
-            when a.metric = b.metric or measured.amount is not null
-            then 'measured'
-            else 'supplied'
+            when a.metric = b.metric or measured.amount is not null then 'measured' else 'supplied'
         end as source
     from stats as a
     inner join

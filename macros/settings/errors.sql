@@ -1,16 +1,10 @@
 {# Stops the model. A compiler error would print the stack of macros under the message. #}
-{% macro riv_fail(message) %}
-    {% do exceptions.raise_database_error(message) %}
-{% endmacro %}
+{% macro riv_fail(message) %} {% do exceptions.raise_database_error(message) %} {% endmacro %}
 
 
 {% macro riv_expect(holds, setting, found, expected) %}
     {% if not holds %}
-        {% set shown = (
-            "not set"
-            if found is undefined or found is none
-            else [found] | string
-        ) %}
+        {% set shown = "not set" if found is undefined or found is none else [found] | string %}
         {% do riv_fail(
             setting
             ~ " is "
@@ -25,12 +19,7 @@
 
 {% macro riv_list_names(names) %}
     {% set names = names | list %}
-    {{
-        return(
-            (names[:60] | join(", ") or "none")
-            ~ (", ..." if names | length > 60 else "")
-        )
-    }}
+    {{ return((names[:60] | join(", ") or "none") ~ (", ..." if names | length > 60 else "")) }}
 {% endmacro %}
 
 
@@ -64,11 +53,10 @@
 {% endmacro %}
 
 
-{# Stops with the message in the query's first row, if it has one. #}
-{% macro riv_fail_on_rows(query) %}
-    {% for row in run_query(
-        "select * from (" ~ query ~ ") as problems order by 1 limit 1"
-    ) %}
-        {% do riv_fail(row[0]) %}
+{# Stops with the message in the query's first row, if it has one. A post-hook passes `undo`,
+   so that the table that failed its check is not kept. #}
+{% macro riv_fail_on_rows(query, undo=false) %}
+    {% for row in run_query("select * from (" ~ query ~ ") as problems order by 1 limit 1") %}
+        {% if undo %} {% do riv_undo_model() %} {% endif %} {% do riv_fail(row[0]) %}
     {% endfor %}
 {% endmacro %}

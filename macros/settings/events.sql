@@ -7,13 +7,15 @@
     {% if not text[:1].isdigit() %}
         {% set query = (
             "select /* riv_data_complete_through */ "
-            ~ riv_as_text("(" ~ text ~ ")")
+            ~ riv_time_as_text("(" ~ text ~ ")")
             ~ " as through"
         ) %}
         {% set text = run_query(query)[0][0] | string %}
     {% endif %}
     {% set day = "(\\d{4})-(0[1-9]|1[0-2])-(0[1-9]|[12]\\d|3[01])" %}
-    {% set time = "([ T]([01]\\d|2[0-3]):[0-5]\\d(:[0-5]\\d(\\.\\d+)?)?(Z|[+-]\\d\\d(:?\\d\\d)?)?)?" %}
+    {% set time = (
+        "([ T]([01]\\d|2[0-3]):[0-5]\\d(:[0-5]\\d(\\.\\d+)?)?(Z|[+-]\\d\\d(:?\\d\\d)?)?)?"
+    ) %}
     {% set match = modules.re.fullmatch(day ~ time, text) %}
     {% set datetime, timedelta = (
         modules.datetime.datetime,
@@ -22,8 +24,7 @@
     {% do riv_expect(
         match
         and (
-            datetime(match[1] | int, match[2] | int, 1)
-            + timedelta(match[3] | int - 1)
+            datetime(match[1] | int, match[2] | int, 1) + timedelta(match[3] | int - 1)
         ).month
         == match[2] | int,
         "riv_data_complete_through",
@@ -51,9 +52,7 @@
         {% do found.update({row[0]: row}) %}
     {% endfor %}
     {% for name, metric in metrics.items() if metric.event and found %}
-        {% do riv_expect_choice(
-            "riv_metrics." ~ name ~ ".event", metric.event, found | sort
-        ) %}
+        {% do riv_expect_choice("riv_metrics." ~ name ~ ".event", metric.event, found | sort) %}
         {% if found[metric.event][1] %}
             {% do riv_fail(
                 "riv_events has "

@@ -137,9 +137,7 @@
             {
                 name: {
                     "relation": relation,
-                    "columns": riv_map_columns(
-                        name, specs[name], mapping, found
-                    ),
+                    "columns": riv_map_columns(name, specs[name], mapping, found),
                     "all_columns": found,
                 }
             }
@@ -152,17 +150,15 @@
 {# An engine's error quotes the line that failed, so the var's name goes on that line. #}
 {% macro riv_describe(name, relation) %}
     {% set found = {} %}
-    {% set query = (
-        "select * from /* riv_" ~ name ~ " */ " ~ relation ~ " where 1 = 0"
-    ) %}
-    {% for column in adapter.get_column_schema_from_query(query) %}
+    {% set query = "select * from /* riv_" ~ name ~ " */ " ~ relation ~ " where 1 = 0" %}
+    {% for column, type in riv_column_types(query).items() %}
         {% do found.update(
             {
-                column.name: {
-                    "name": column.name,
-                    "sql": riv_quote(column.name),
-                    "type": column.dtype | lower,
-                    "kind": riv_kind(column.dtype),
+                column: {
+                    "name": column,
+                    "sql": riv_quote(column),
+                    "type": type,
+                    "kind": riv_kind(type),
                 }
             }
         ) %}
@@ -177,17 +173,13 @@
         {% set theirs = riv_match(mapping.get(ours, ours), found) %}
         {% if theirs is not none %}
             {% do riv_check_role(name, found[theirs], role.rstrip("?")) %}
-            {% do columns.update(
-                {ours: dict(found[theirs], is_mapped=ours in mapping)}
-            ) %}
+            {% do columns.update({ours: dict(found[theirs], is_mapped=ours in mapping)}) %}
         {% endif %}
     {% endfor %}
     {% for ours, role in spec.items() if ours not in columns and (mapping.get(ours) is not none or "?" not in role) %}
         {% do riv_missing_column(name, ours, found, mapping.get(ours)) %}
     {% endfor %}
-    {% if name == "summaries" and not (
-        columns.variance or columns.std_dev or columns.std_error
-    ) %}
+    {% if name == "summaries" and not (columns.variance or columns.std_dev or columns.std_error) %}
         {% do riv_fail(
             "riv_summaries needs a column variance, std_dev or std_error. Its columns: "
             ~ riv_list_names(found)
@@ -258,12 +250,11 @@
 {# An input's column as a double or a boolean, whatever its type; NULL if it is absent. #}
 {% macro riv_number(column) %}
     {% if not column %} {{ return(riv_as_double("null")) }} {% endif %}
+    {% if column.kind == "fractional" %} {{ return(riv_fraction(column.sql)) }} {% endif %}
     {{
         return(
             riv_as_double(
-                "cast(" ~ column.sql ~ " as int)"
-                if column.kind == "boolean"
-                else column.sql
+                "cast(" ~ column.sql ~ " as int)" if column.kind == "boolean" else column.sql
             )
         )
     }}

@@ -1,0 +1,86 @@
+{# Spark has no transactions, and dbt drops a table there before it builds the next. This builds
+   beside the old table and then swaps names, so that a model can read its last table and an
+   interrupted run loses nothing. #}
+{% materialization riv_table, adapter = "spark" %}
+    {% if config.get("file_format") in ["delta", "iceberg"] %}
+        {# These formats replace a table in one step. #}
+        {{ return(materialization_table_spark()) }}
+    {% elif config.get("location_root") %}
+        {% do regularized_iv.riv_fail(
+            "regularized_iv cannot replace a table of plain files at a location_root. "
+            ~ "For its models, remove location_root or set file_format to delta or iceberg."
+        ) %}
+    {% endif %}
+    {% set table, existing = this.incorporate(type="table"), load_relation(this) %}
+    {% set backup = regularized_iv.riv_beside(table, "__backup") %}
+    {# A killed write leaves files under its name, and Spark refuses to use that name again. #}
+    {% set next = regularized_iv.riv_beside(table, "__next_" ~ invocation_id[:8]) %}
+    {% for row in run_query(
+        "show tables in " ~ table.schema ~ " like '" ~ table.identifier ~ "__next_*'"
+    ) %}
+        {% do adapter.drop_relation(table.replace_path(identifier=row[1])) %}
+    {% endfor %}
+
+    {{ run_hooks(pre_hooks) }}
+    {% call statement("main") %} {{ create_table_as(false, next, compiled_code) }} {% endcall %}
+    {% if existing %}
+        {% do drop_relation_if_exists(load_relation(backup)) %}
+        {% do adapter.rename_relation(existing, backup.incorporate(type=existing.type)) %}
+    {% endif %}
+    {% do adapter.rename_relation(next, table) %}
+    {% do apply_grants(table, config.get("grants"), should_revoke=false) %}
+    {% do persist_docs(table, model) %}
+    {{ run_hooks(post_hooks) }}
+    {% do drop_relation_if_exists(load_relation(backup)) %}
+    {{ return({"relations": [table]}) }}
+{% endmaterialization %}
+
+
+{% macro riv_beside(relation, suffix) %}
+    {{
+        return(
+            relation.incorporate(path={"identifier": relation.identifier ~ suffix}, type="table")
+        )
+    }}
+{% endmacro %}
+
+
+{# The table that a model's last run left, which its next may read; none if there is none. #}
+{% macro riv_previous_table(node) %}
+    {% set table = api.Relation.create(node.database, node.schema, node.alias) %}
+    {{ return(adapter.dispatch("riv_previous_table", "regularized_iv")(table, node)) }}
+{% endmacro %}
+
+{% macro default__riv_previous_table(table, node) %}
+    {{ return(load_relation(table)) }}
+{% endmacro %}
+
+{# Only the backup is there after a run that stopped in the middle of a swap. #}
+{% macro spark__riv_previous_table(table, node) %}
+    {% if node.config.materialized != "riv_table" %}
+        {% do riv_fail(
+            "On Spark, "
+            ~ node.name
+            ~ " needs the package's own materialization. In dbt_project.yml, "
+            ~ "set models: {regularized_iv: {+materialized: riv_table}}."
+        ) %}
+    {% endif %}
+    {{ return(load_relation(table) or load_relation(riv_beside(table, "__backup"))) }}
+{% endmacro %}
+
+
+{# Takes back the table that this model has just built. #}
+{% macro riv_undo_model() %}
+    {% do adapter.dispatch("riv_undo_model", "regularized_iv")() %}
+{% endmacro %}
+
+{# The failed transaction does it. #}
+{% macro default__riv_undo_model() %} {% endmacro %}
+
+{% macro spark__riv_undo_model() %}
+    {% set table, backup = this.incorporate(type="table"), load_relation(
+        riv_beside(this, "__backup")
+    ) %}
+    {% do adapter.drop_relation(table) %}
+    {% if backup %} {% do adapter.rename_relation(backup, table) %} {% endif %}
+{% endmacro %}
