@@ -15,10 +15,16 @@
     {% endif %}
     select
         {% for name, column in (model.columns or {}).items() %}
-            {% if column.data_type == "string" %} {{ riv_as_text("text_" ~ name) }}
-            {% else %} cast({{ name }} as {{ column.data_type }})
-            {% endif %} as {{ name }}{{ "," if not loop.last }}
+            cast(
+                {{ riv_stacked_name(column) }} as {{ column.data_type }}
+            ) as {{ name }}{{ "," if not loop.last }}
         {% endfor %}
     from {{ fit }}
     where result_table = '{{ model.name }}'
+{% endmacro %}
+
+
+{# A result column's name in int_riv__fit, where text has a prefix. #}
+{% macro riv_stacked_name(column) %}
+    {{ return(("text_" if riv_kind(column.data_type) == "text" else "") ~ column.name) }}
 {% endmacro %}
