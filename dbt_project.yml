@@ -13,7 +13,7 @@ flags:
 models:
   regularized_iv:
     +materialized: "{{ 'riv_table' if target.type == 'spark' else 'table' }}"
-    # On other engines `riv build` fits, through the model int_riv__saved_fit.
+    # Other engines run no Python: there, an SQL model of the same name takes its place.
     int_riv__fit:
       +enabled: "{{ (target.type == 'duckdb') | as_bool }}"
     results:

@@ -47,7 +47,7 @@
 
 {# The table that a model's last run left, which its next may read; none if there is none. #}
 {% macro riv_previous_table(node) %}
-    {% set table = api.Relation.create(node.database, node.schema, node.alias) %}
+    {% set table = api.Relation.create(node.get("database"), node.schema, node.alias) %}
     {{ return(adapter.dispatch("riv_previous_table", "regularized_iv")(table, node)) }}
 {% endmacro %}
 

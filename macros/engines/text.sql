@@ -14,10 +14,10 @@
 {% endmacro %}
 
 
-{# A user's column name as an identifier. adapter.quote does not escape the mark. #}
+{# A user's column name as an identifier. Only some adapters' quote() escapes the mark. #}
 {% macro riv_quote(name) %}
     {% set mark = adapter.quote("")[0] %}
-    {{ return(adapter.quote(name.replace(mark, mark ~ mark))) }}
+    {{ return(mark ~ name.replace(mark, mark ~ mark) ~ mark) }}
 {% endmacro %}
 
 

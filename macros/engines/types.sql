@@ -51,6 +51,17 @@
     {{ return(types) }}
 {% endmacro %}
 
+{# dbt-duckdb lists a struct's fields as columns, and an enum's type spells out its values. #}
+{% macro duckdb__riv_column_types(query) %}
+    {% set types = {} %}
+    {% for row in run_query("describe " ~ query) %}
+        {% do types.update(
+            {row[0]: modules.re.sub("(?s)^enum\\(.*\\)$", "enum", row[1] | lower)}
+        ) %}
+    {% endfor %}
+    {{ return(types) }}
+{% endmacro %}
+
 {# dbt-postgres knows neither uuid nor enums, and drops the scale that tells 7 from 7.5. #}
 {% macro postgres__riv_column_types(query) %}
     {% set columns, names, types = (

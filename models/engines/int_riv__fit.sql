@@ -1,0 +1,27 @@
+{# The twin of the Python model, for engines that run no Python. Under `riv build` it holds a new
+   fit and a record of what was fitted. Under dbt alone it keeps the last fit, and marks it as stale
+   once the inputs differ from that record. #}
+{{
+    config(
+        enabled=target.type != "duckdb",
+        post_hook="drop table if exists {{ riv_beside(this, '__new') }}",
+    )
+}}
+{% set inputs = {
+    "settings": ref("stg_riv__settings"),
+    "counts": ref("int_riv__counts"),
+    "arm_stats": ref("riv_arm_stats"),
+    "arm_covariances": ref("riv_arm_covariances"),
+    "moments": ref("int_riv__moments"),
+} %}
+{% if riv_is_building() %}
+    {% set new, previous = riv_request_fit(inputs), riv_previous_table(model) %}
+    {% set record = riv_fit_record([inputs.settings, inputs.counts, inputs.moments]) %}
+    {% if new %}
+        {{ riv_fit_rows(new) }}
+        union all
+        {{ riv_fit_rows("(" ~ record ~ ") as record") }}
+    {% else %} {{ riv_kept_fit(previous, record) }}
+    {% endif %}
+{% else %} {{ riv_fit_rows(none) }}
+{% endif %}
