@@ -1,5 +1,31 @@
 {# The first scan trusts that riv_outcomes has one row for each unit, and that no mean dwarfs its
    spread. Both show in its sums at no cost, and only what failed is scanned again. #}
+{% macro riv_audited_sums(settings, arms, sums) %}
+    {% set is_repeated, is_imprecise = (
+        riv_audit(settings.plan, arms, sums) if riv_is_building() else (false, false)
+    ) %}
+    {% set stale, first_scan = (
+        "select * from " ~ arms ~ " where is_stale",
+        "select * from " ~ sums,
+    ) %}
+    {% if is_repeated %}
+        {% do riv_check_outcome_conflicts(settings) %}
+        {{ riv_reduce(settings, stale, first_scan, is_repeated=true) }}
+    {% elif is_imprecise %}
+        {% set suspects = "(" ~ riv_imprecise_experiments(settings.plan, sums) ~ ")" %}
+        {{ first_scan }}
+        where experiment_id not in {{ suspects }}
+        union all
+        select *
+        from
+            (
+                {{ riv_reduce(settings, stale ~ " and experiment_id in " ~ suspects, first_scan) }}
+            ) as rescanned
+    {% else %} {{ first_scan }}
+    {% endif %}
+{% endmacro %}
+
+
 {# A query for the experiments in which a variance lost more than four of its sixteen digits. #}
 {% macro riv_imprecise_experiments(plan, sums) %}
     select experiment_id
@@ -9,11 +35,8 @@
     having
         {% for a, b in plan.pairs %}
             {% if a == b %}
-                {{ "or" if not loop.first }} sum(
-                    {{ riv_item("comoments", loop.index) }}
-                )
-                < 1e-4
-                * sum(n * {{ riv_item("means", a) }} * {{ riv_item("means", a) }})
+                {{ "or" if not loop.first }} sum({{ riv_item("comoments", loop.index) }})
+                < 1e-4 * sum(n * {{ riv_item("means", a) }} * {{ riv_item("means", a) }})
             {% endif %}
         {% endfor %}
 {% endmacro %}

@@ -18,9 +18,7 @@
                 n_experiments,
                 n_rows,
                 assigned_at as happened_at
-                {% for i in metrics %}
-                    , {{ riv_as_double("null") }} as e{{ i }}
-                {% endfor %}
+                {% for i in metrics %}, {{ riv_as_double("null") }} as e{{ i }} {% endfor %}
             from exposures
             union all
             select
@@ -48,9 +46,7 @@
             where
                 {{ events.columns.unit_id.sql }} is not null
                 and {{ event }} in (
-                    {% for name in metrics.values() | map(
-                        attribute="event"
-                    ) | unique(true) %}
+                    {% for name in metrics.values() | map(attribute="event") | unique(true) %}
                         {{ riv_literal(name) }}{{ "," if not loop.last }}
                     {% endfor %}
                 )
@@ -86,24 +82,16 @@
         n_rows
         {% for i, metric in metrics.items() %}
             {% set start = (
-                "happened_at - (happened_at % "
-                ~ day
-                ~ " + "
-                ~ day
-                ~ ") % "
-                ~ day
+                "happened_at - (happened_at % " ~ day ~ " + " ~ day ~ ") % " ~ day
                 if metric.is_daily
                 else "happened_at"
             ) %}
             {% set is_mature = (
-                start
-                ~ " <= "
-                ~ (settings.complete_through - riv_days(metric.window[1]))
+                start ~ " <= " ~ (settings.complete_through - riv_days(metric.window[1]))
             ) %},
             {{ is_mature }} as is_mature{{ i }},
             case
-                when {{ is_mature }}
-                then {{ "sign" if metric.aggregate == "any" }} (total{{ i }})
+                when {{ is_mature }} then {{ "sign" if metric.aggregate == "any" }} (total{{ i }})
             end as m{{ i }}
         {% endfor %}
     from totals

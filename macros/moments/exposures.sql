@@ -10,9 +10,7 @@
         {% do columns.append(input.columns.unit_id) %}
     {% endfor %}
     {% set column = inputs[name].columns.unit_id %}
-    {% set is_one_kind = (
-        columns | map(attribute="kind") | unique | list | length == 1
-    ) %}
+    {% set is_one_kind = columns | map(attribute="kind") | unique | list | length == 1 %}
     {{ return(column.sql if is_one_kind else riv_as_text(column.sql)) }}
 {% endmacro %}
 
@@ -49,9 +47,7 @@
     select
         unit_id,
         experiment_key,
-        case
-            when min(arm_key) = max(arm_key) then min(arm_key) else experiment_key
-        end as arm_key,
+        case when min(arm_key) = max(arm_key) then min(arm_key) else experiment_key end as arm_key,
         {% if is_timed %} min(assigned_at) as assigned_at, {% endif %}
         {{ "count(*) over (partition by unit_id)" if counts_experiments else "1" }}
         as n_experiments,
@@ -62,67 +58,63 @@
 
 
 {# The same for DuckDB, but one row for each unit, with a list of its arms' keys. Hash tables
-   then hold units rather than assignments, which halves the time and bounds the memory. #}
+   then hold units rather than assignments, which halves the time. #}
 {% macro riv_listed_exposures() %}
     {% set bits = riv_arm_bits() %}
     with
         listed as (
-            select
-                unit_id,
-                list(arm_key) as arm_keys,
-                -- As many bits as rows proves that no experiment repeats: most units
-                -- skip the sort.
-                bit_count(
-                    bit_or(1::ubigint << ((experiment_key >> {{ bits }}) & 63)::ubigint)
-                )
-                = count(*) as is_plain,
-                count(*) as n_rows
+            select unit_id, list(arm_key) as logged, count(*) as n_rows
             from assignments
             group by unit_id
         ),
 
-        sorted as (
-            select *, case when not is_plain then list_sort(arm_keys) end as repeated
-            from listed
-        ),
-
-        distinct_arms as (
-            select
-                *,
-                list_filter(
-                    repeated, lambda key, i:key is distinct from repeated[i + 1]
-                ) as kept
-            from sorted
-        ),
-
-        resolved as (
+        -- The search below is quicker than hashing only while a list is short.
+        shortened as (
             select
                 unit_id,
                 n_rows,
-                case
-                    when is_plain
-                    then arm_keys
-                    when len(kept) = 1
-                    then kept
-                    else
-                        list_transform(
-                            kept,
-                            lambda key,
-                            i: case
-                                when key >> {{ bits }} = kept[i + 1] >> {{ bits }}
-                                then null
-                                when
-                                    i > 1
-                                    and key >> {{ bits }} = kept[i - 1] >> {{ bits }}
-                                then key >> {{ bits }} << {{ bits }}
-                                else key
-                            end
-                        )
-                end as arm_key
-            from distinct_arms
+                case when n_rows > 100 then list_distinct(logged) else logged end as arm_keys
+            from listed
+        ),
+
+        numbered as (select *, [key >> {{ bits }} for key in arm_keys] as tests from shortened),
+
+        -- A repeat of an arm becomes NULL, and another arm minus its experiment's number.
+        marked as (
+            select
+                unit_id,
+                n_rows,
+                [
+                    case
+                        when list_position(tests, key >> {{ bits }}) = i
+                        then key
+                        when arm_keys[list_position(tests, key >> {{ bits }})] <> key
+                        then - (key >> {{ bits }})
+                    end
+                    for key,
+                    i in arm_keys
+                ] as marks
+            from numbered
         )
 
     select
-        unit_id, arm_key, len(arm_key) as n_experiments, n_rows / len(arm_key) as n_rows
-    from resolved
+        unit_id,
+        case
+            when list_min(marks) > 0
+            then marks
+            else
+                [
+                    case
+                        when key < 0
+                        then null
+                        when list_contains(marks, - (key >> {{ bits }}))
+                        then key >> {{ bits }} << {{ bits }}
+                        else key
+                    end
+                    for key in marks
+                ]
+        end as arm_key,
+        list_count(marks) as n_experiments,
+        n_rows / len(marks) as n_rows
+    from marked
 {% endmacro %}

@@ -8,8 +8,7 @@
         {% endif %}
         {% for metric in settings.plan.metrics %}
             {% if metric.column %}
-                ,
-                {{ riv_number(input.all_columns[metric.column]) }} as m{{ loop.index }}
+                , {{ riv_number(input.all_columns[metric.column]) }} as m{{ loop.index }}
             {% endif %}
         {% endfor %}
     from {{ input.relation }}
@@ -30,8 +29,7 @@
     {% set units = run_query(query) | map(attribute=0) | unique(true) | list %}
     {% if units %}
         {% do riv_fail(
-            "riv_outcomes has conflicting rows for the same unit, such as: "
-            ~ units
+            "riv_outcomes has conflicting rows for the same unit, such as: " ~ units
             | join(", ")
             ~ ". Give each unit one row"
             ~ (

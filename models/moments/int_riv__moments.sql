@@ -25,8 +25,7 @@
         ),
 
         arms as (
-            select distinct
-                analysis, experiment_id, arm_id, is_control, control_group_id
+            select distinct analysis, experiment_id, arm_id, is_control, control_group_id
             from {{ counts }}
             where is_kept
         )

@@ -1,46 +1,12 @@
 {{ config(enabled=riv_has_units()) }}
-{% set settings, arms, sums = (
-    riv_settings(),
-    ref("stg_riv__arms"),
-    ref("int_riv__sums"),
-) %}
-{% if settings %}
-    {% set plan, previous = settings.plan, riv_previous_moments() %}
-    {% set is_repeated, is_imprecise = (
-        riv_audit(plan, arms, sums) if riv_is_building() else (false, false)
-    ) %}
-    {% if is_repeated %} {% do riv_check_outcome_conflicts(settings) %} {% endif %}
-    with
-        {% if is_repeated or is_imprecise %}
-            suspect as (
-                {% if is_repeated %}select experiment_id from {{ sums }}
-                {% else %}{{ riv_imprecise_experiments(plan, sums) }}
-                {% endif %}
-            ),
-        {% endif %}
-
-        fresh as (
-            select *
-            from {{ sums }}
-            {% if is_repeated or is_imprecise %}
-                where experiment_id not in (select experiment_id from suspect)
-                union all
-                select *
-                from
-                    (
-                        {{
-                            riv_reduce(
-                                settings,
-                                "select * from "
-                                ~ arms
-                                ~ " where is_stale and experiment_id in (select experiment_id from suspect)",
-                                "select * from " ~ sums,
-                                is_repeated,
-                            )
-                        }}
-                    ) as rescanned
-            {% endif %}
-        )
+{% set settings, arms, sums = riv_settings(), ref("stg_riv__arms"), ref("int_riv__sums") %}
+{% set previous = riv_previous_moments() if settings else none %}
+{% if previous and flags.EMPTY %}
+    -- A dry run must not cost the user what is stored.
+    select * from {{ previous }}
+{% elif settings %}
+    {% set plan = settings.plan %}
+    with fresh as ({{ riv_audited_sums(settings, arms, sums) }})
 
     select
         experiment_id,
@@ -51,10 +17,13 @@
         has_shared_units,
         means,
         comoments,
-        -- Later data changes an experiment for as long as one of its units is immature.
+        -- Later data changes an immature unit, and the user will want to mend a NaN.
         is_final
         {% for population in plan.populations %}
             and {{ riv_stored_code(plan, population) }} <> {{ riv_reasons().immature }}
+        {% endfor %}
+        {% for _ in plan.metrics %}
+            and not coalesce({{ riv_not_finite(riv_item("means", loop.index)) }}, false)
         {% endfor %} as is_final,
         cast({{ settings.complete_through }} as bigint) as complete_through,
         {{ riv_as_text("'" ~ plan.fingerprint ~ "'") }} as fingerprint,
@@ -67,10 +36,7 @@
         from {{ previous }}
         where
             fingerprint = '{{ plan.fingerprint }}'
-            and experiment_id in (
-                select experiment_id
-                from {{ arms }}
-                where arm_id is not null and not is_stale
-            )
+            and experiment_id
+            in (select experiment_id from {{ arms }} where arm_id is not null and not is_stale)
     {% endif %}
 {% endif %}

@@ -6,6 +6,7 @@
         settings.inputs.experiments,
     ) %}
     {% set previous = riv_previous_moments() %}
+
     with
         counted as (
             select
@@ -14,9 +15,12 @@
                 count({{ input.columns.unit_id.sql }}) as n_rows,
                 count(*) as n_all_rows,
                 {% if settings.plan.metrics | selectattr("event") | list %}
-                    count(*) - count({{ input.columns.assigned_at.sql }})
-                {% else %} 0
-                {% endif %} as n_untimed
+                    {% set time = riv_micros(input.columns.assigned_at) %}
+                    count(*) - count({{ time }}) as n_untimed,
+                    min({{ time }}) as first_assigned_at,
+                    max({{ time }}) as last_assigned_at
+                {% else %} 0 as n_untimed, 0 as first_assigned_at, 0 as last_assigned_at
+                {% endif %}
             from {{ input.relation }}
             group by 1, 2
         ),
@@ -34,15 +38,10 @@
 
         marked_final as (
             {% if experiments and experiments.columns.is_final %}
-                select
-                    {{ riv_as_text(experiments.columns.experiment_id.sql) }}
-                    as experiment_id
+                select {{ riv_as_text(experiments.columns.experiment_id.sql) }} as experiment_id
                 from {{ experiments.relation }}
                 group by 1
-                having
-                    bool_and(
-                        coalesce({{ riv_flag(experiments.columns.is_final) }}, false)
-                    )
+                having bool_and(coalesce({{ riv_flag(experiments.columns.is_final) }}, false))
             {% else %}{{ riv_no_rows("experiment_id") }}
             {% endif %}
         ),
@@ -56,7 +55,12 @@
                     and fingerprint = '{{ settings.plan.fingerprint }}'
                     and complete_through <= {{ settings.complete_through }}
                 group by experiment_id
-                having bool_and(is_final)
+                having
+                    bool_and(is_final)
+                    -- Missing rows that can stop the build must be looked for again.
+                    {% if not settings.missing_units %}
+                        and 100 * sum(n_without_row) <= sum(n)
+                    {% endif %}
             {% else %}{{ riv_no_rows("experiment_id") }}
             {% endif %}
         )
@@ -67,17 +71,16 @@
         named.raw_experiment_id,
         named.raw_arm_id,
         named.experiment_key,
-        named.experiment_key + row_number() over (
-            partition by named.experiment_key order by named.arm_id
-        ) as arm_key,
+        named.experiment_key
+        + row_number() over (partition by named.experiment_key order by named.arm_id) as arm_key,
         named.n_rows,
-        named.n_all_rows
-        - case when named.has_ids then named.n_rows else 0 end as n_missing_id,
+        named.n_all_rows - case when named.has_ids then named.n_rows else 0 end as n_missing_id,
         named.n_untimed,
+        named.first_assigned_at,
+        named.last_assigned_at,
         marked_final.experiment_id is not null as is_final,
         named.has_ids and already_stored.experiment_id is null as is_stale
     from named
     left join marked_final on named.experiment_id = marked_final.experiment_id
-    left join
-        already_stored on marked_final.experiment_id = already_stored.experiment_id
+    left join already_stored on marked_final.experiment_id = already_stored.experiment_id
 {% endif %}

@@ -1,0 +1,117 @@
+"""Warehouses to time, simulated in SQL from hashes so that every run sees the same rows."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+REPEATED_SHARE = 0.02
+
+
+@dataclass(frozen=True)
+class Warehouse:
+    assignments: int
+    units: int
+    experiments: int = 1000
+    metrics: int = 8
+    events: int = 0
+    text_ids: bool = False
+    is_shuffled: bool = False
+
+    def __str__(self) -> str:
+        sizes = {"assignments": self.assignments, "units": self.units, "events": self.events}
+        parts = [f"{size / 1e6:g}M {name}" for name, size in sizes.items() if size]
+        parts += [f"{self.experiments} experiments", f"{self.metrics} metrics"]
+        return ", ".join(parts + ["text ids"] * self.text_ids + ["shuffled"] * self.is_shuffled)
+
+    def create(self, path: Path) -> None:
+        with connect(path) as connection:
+            connection.execute("create schema raw")
+            for name, query in self._tables().items():
+                connection.execute(f"create table raw.{name} as {query}")
+
+    def settings(self, analyses: int = 1) -> dict[str, Any]:
+        """Analyses that each use all the metrics, with the outcome taken in turn."""
+        names = [f"m{i}" for i in range(self.metrics)]
+        settings: dict[str, Any] = {
+            "riv_assignments": "raw.assignments",
+            "riv_analyses": [
+                {"name": f"a{i}", "outcome": outcome, "drivers": [n for n in names if n != outcome]}
+                for i, outcome in zip(range(analyses), names * analyses, strict=False)
+            ],
+        }
+        if not self.events:
+            return settings | {"riv_outcomes": "raw.outcomes"}
+        return settings | {
+            "riv_events": "raw.events",
+            "riv_data_complete_through": "2026-12-31",
+            "riv_metrics": {
+                name: {"event": name, "aggregate": "sum", "window_days": [0, 28]} for name in names
+            },
+        }
+
+    def _id(self, prefix: str, number: str) -> str:
+        return f"'{prefix}_' || ({number})" if self.text_ids else number
+
+    def _tables(self) -> dict[str, str]:
+        tables = {
+            "assignments": self._assignments(),
+            "experiments": f"""
+                select {self._id("test", "i")} as experiment_id, i % 100 <> 99 as is_final
+                from range({self.experiments}) as t(i)""",
+        }
+        if self.events:
+            unit = f"(hash(hash(i, 'unit')) % {self.units})::bigint"
+            tables["events"] = f"""
+                select
+                    {self._id("user", unit)} as unit_id,
+                    {_time("i", 200)} as occurred_at,
+                    'm' || i % {self.metrics} as event,
+                    10 * {_uniform("i", "value")} as value
+                from range({self.events}) as t(i)"""
+        else:
+            metrics = ", ".join(
+                f"{_uniform('i', 'shared')} + {_uniform('i', f'm{k}')} as m{k}"
+                for k in range(self.metrics)
+            )
+            tables["outcomes"] = f"""
+                select {self._id("user", "i")} as unit_id, {metrics}
+                from range({self.units}) as t(i)"""
+        return tables
+
+    def _assignments(self) -> str:
+        """Each experiment takes scattered units, and logs a few of them twice."""
+        size = self.assignments // self.experiments
+        place = f"i % {size} % {round(size * (1 - REPEATED_SHARE))}"
+        timed = f", {_time('unit + 1000003 * test', 150)} as assigned_at" if self.events else ""
+        return f"""
+            with rows as (
+                select
+                    i,
+                    i // {size} as test,
+                    ((hash(test) % {self.units})::bigint + {place} * 999331) % {self.units} as unit
+                from range({self.assignments}) as t(i)
+            )
+            select
+                {self._id("test", "test")} as experiment_id,
+                if(hash(hash(test, unit)) % 2 = 0, 'control', 'treatment') as arm_id,
+                {self._id("user", "unit")} as unit_id
+                {timed}
+            from rows
+            {"order by hash(i)" if self.is_shuffled else ""}"""
+
+
+def connect(path: Path) -> duckdb.DuckDBPyConnection:
+    connection = duckdb.connect(path, config={"autoinstall_known_extensions": False})
+    connection.execute("set enable_progress_bar = false")
+    return connection
+
+
+def _uniform(key: str, stream: str) -> str:
+    return f"(hash(hash({key}, '{stream}')) / pow(2, 64))"
+
+
+def _time(key: str, days: int) -> str:
+    seconds = f"({days} * 86400 * {_uniform(key, 'time')})::bigint"
+    return f"timestamp '2026-01-01' + to_seconds({seconds})"
