@@ -17,6 +17,8 @@ from regularized_iv.moments import Floats
 _MEASURES = ("squared_error", "sign_agreement", "launch_gain")
 _FIGURES = ("value", "std_error", "value_min", "value_max")
 _FOLDS = 5
+# From here on, half of the experiments are enough to fit on, for a quarter of the work.
+_MANY_EXPERIMENTS = 4000
 
 
 def backtest(fitted: Fitted, effects: Effects, spread: Spread) -> pd.DataFrame:
@@ -41,7 +43,7 @@ def _held_out_coefficients(method: str, fitted: Fitted, effects: Effects) -> Flo
     if method in fitted.estimators and not fitted.estimate(method).identified.any():
         return None
     contrasts = fitted.contrasts
-    fold = assign_folds(contrasts, _FOLDS)
+    fold = assign_folds(contrasts, _FOLDS if len(fitted.experiments) < _MANY_EXPERIMENTS else 2)
     for name in np.unique(fold):
         training = contrasts.subset(fold != name)
         found = _refit(method, training, fitted.settings.l0_loss) if len(training) else None

@@ -23,7 +23,9 @@ from regularized_iv.moments import Floats
 def predictions(arms: Effects, past: Effects, slopes: Slopes, spread: Spread) -> pd.DataFrame:
     """`arms` holds effects on the drivers alone, and `past` those that the fit saw."""
     mean, sd, shared = _forecast(arms, past, slopes, spread)
-    blind, experiment = slopes.is_blind(arms), arms.arms.experiment[arms.treated]
+    rows = _with_observed(arms, past)
+    blind = slopes.is_blind(arms, rows["observed_effect"].isna().to_numpy())
+    experiment = arms.arms.experiment[arms.treated]
     has_blind_rival = np.bincount(experiment, blind)[experiment] > 0
     best = prob_best(mean, sd, shared, experiment)
     mean[blind] = np.nan
@@ -36,14 +38,14 @@ def predictions(arms: Effects, past: Effects, slopes: Slopes, spread: Spread) ->
         "is_extrapolation": blind | spread.is_extrapolation(arms.value, spread.levels(arms)),
         "status": np.where(blind, NOT_IDENTIFIED, slopes.status),
     }
-    return _with_observed(pd.DataFrame(arms.labels | columns), past)
+    return rows.assign(**columns)
 
 
 def no_predictions(arms: Effects, past: Effects) -> pd.DataFrame:
     """The same rows when there is no fit."""
     figures = ["predicted_effect", "ci_lower", "ci_upper", "prob_positive", "prob_best"]
-    rows = pd.DataFrame(arms.labels).assign(**dict.fromkeys(figures, np.nan))
-    return _with_observed(rows.assign(is_extrapolation=True, status=NOT_IDENTIFIED), past)
+    rows = _with_observed(arms, past).assign(**dict.fromkeys(figures, np.nan))
+    return rows.assign(is_extrapolation=True, status=NOT_IDENTIFIED)
 
 
 def _forecast(
@@ -82,8 +84,8 @@ def _driver_variance(arms: Effects, drivers: Posterior, beta: Floats) -> tuple[F
     return moved @ beta + misfit.clip(0) + doubt, arms.control_noise(gain)
 
 
-def _with_observed(rows: pd.DataFrame, past: Effects) -> pd.DataFrame:
+def _with_observed(arms: Effects, past: Effects) -> pd.DataFrame:
     observed = pd.DataFrame(past.labels).assign(
         observed_effect=past.value[:, -1], observed_std_error=np.sqrt(past.variance[:, -1])
     )
-    return rows.merge(observed, how="left", on=list(past.labels))
+    return pd.DataFrame(arms.labels).merge(observed, how="left", on=list(past.labels))

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import chdtri, ndtri
 
 from regularized_iv.decisions.effects import Effects
 from regularized_iv.decisions.spread import Spread
 from regularized_iv.estimators.estimate import NOISE_UNKNOWN, NOT_IDENTIFIED, OK, WEAK, Estimate
 from regularized_iv.fitted import Fitted
-from regularized_iv.linalg import outer, scales
+from regularized_iv.linalg import outer, ratio, scales
 from regularized_iv.moments import Flags, Floats, Labels
 
 STATUSES = (OK, WEAK, NOISE_UNKNOWN, NOT_IDENTIFIED)
@@ -21,7 +21,7 @@ class Slopes:
     """An estimate of the coefficients of `x @ basis`."""
 
     estimate: Estimate
-    basis: Floats  # (D, D) with columns in units of noise, or the identity
+    basis: Floats  # (D, D)
     z: float  # the normal quantile of an interval's end
 
     @property
@@ -50,16 +50,24 @@ class Slopes:
         reach = np.where(self.estimate.status == NOISE_UNKNOWN, self._reach, 0)
         return np.abs(x @ self.basis) @ reach
 
-    def is_blind(self, effects: Effects) -> Flags:
-        """Whether each arm visibly moved the drivers in a direction that is not identified."""
-        blind = self.basis[:, ~self.estimate.identified].T
-        moved = np.full(len(effects), len(blind) == len(self.basis))
-        for direction in blind:
-            noise = effects.noise_between(direction, direction)
+    def is_blind(self, effects: Effects, is_new: Flags) -> Flags:
+        """Whether each arm visibly moved the drivers in a direction that is not identified.
+
+        Faint moves count as direct effects, which holds only for arms like those in the fit. So
+        the arms outside it are also judged together.
+        """
+        directions = self.basis[:, ~self.estimate.identified].T
+        blind = np.full(len(effects), len(directions) == len(self.basis))
+        for direction in directions:
+            noise = effects.noise_between(direction, direction).clip(0)
             rounding = (1e-6 * np.abs(effects.value) @ np.abs(direction)) ** 2
-            limit = ndtri(_CHANCE / (2 * len(blind))) ** 2 * (noise.clip(0) + rounding)
-            moved |= (effects.value @ direction) ** 2 > limit
-        return moved
+            squares = ratio((effects.value @ direction) ** 2, noise + rounding)
+            chance = _CHANCE / len(directions)
+            is_clear = squares > chdtri(1, chance)
+            old, new = squares[~is_clear & ~is_new], squares[~is_clear & is_new]
+            usual = max(1, old.sum() / max(len(old), 1))
+            blind |= is_clear | (is_new & (new.sum() > usual * chdtri(max(len(new), 1), chance)))
+        return blind
 
     @property
     def _reach(self) -> Floats:

@@ -1,0 +1,1 @@
+"""How well the decision tables do against a simulated truth."""

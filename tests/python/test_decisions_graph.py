@@ -1,0 +1,96 @@
+"""riv_causal_graph, against a simulation's truth."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchmarks.decisions import chain
+from benchmarks.decisions.worlds import measure
+from regularized_iv.decisions import causal_graph
+
+
+@pytest.fixture(scope="module")
+def tests():
+    """a -> b -> c -> d and a -> c. No test moves `still`."""
+    rng = np.random.default_rng(0)
+    a, b, c, d = rng.normal(size=(4, 400, 1)) * np.reshape([8, 4, 2, 1], (4, 1, 1))
+    b += 0.5 * a
+    c += 0.6 * b - 0.8 * a
+    effects = np.dstack([a, b, c, d + 2 * c, 0 * a])
+    return measure(effects, ["a", "b", "c", "d", "still"], np.full(5, 0.7), rng)
+
+
+def graph(tests, *analyses, **options):
+    """Each analysis is the outcome and then the drivers."""
+    fits = [
+        tests.fit(analysis=text, outcome=y, drivers=x, estimators=["adaptive"], **options)
+        for text in analyses
+        for y, *x in [text.split()]
+    ]
+    rows, checks = causal_graph(fits)
+    return rows.set_index(["cause", "effect"]), checks, fits
+
+
+def test_a_three_step_chain_is_recovered_and_covered():
+    rng = np.random.default_rng(1)
+    rows = pd.concat(chain.total_effect(chain.draw(100, 3, 1.5, rng)) for _ in range(40))
+    figures = chain.summarize(rows)
+    assert figures["mean estimate"] == pytest.approx(figures["truth"], abs=0.02)
+    assert figures["coverage"] >= 0.87
+
+
+def test_parallel_paths_add_up_and_an_edge_keeps_its_own_interval(tests):
+    rows, checks, fits = graph(tests, "b a", "c a b", "d c")
+    assert rows.edge_effect["a", "c"] == pytest.approx(-0.8, abs=0.08)
+    assert np.isnan(rows.edge_effect["a", "d"])
+    assert -1.25 < rows.total_ci_lower["a", "d"] < -1 < rows.total_ci_upper["a", "d"] < -0.75
+    assert rows.total_ci_lower["a", "b"] == fits[0].coefficients.ci_lower[0]
+    assert checks.empty
+    reordered = graph(tests, "d c", "c b a", "b a")[0]
+    np.testing.assert_allclose(reordered.total_ci_lower, rows.total_ci_lower, rtol=1e-6)
+
+
+def test_intervals_allow_for_shared_experiments():
+    """With b on a and c on b from the same tests, the noise in b cancels in the product."""
+    rng = np.random.default_rng(2)
+    tests = measure(np.repeat(rng.normal(0, 6, (300, 1, 1)), 3, 2), list("abc"), np.zeros(3), rng)
+    rows = graph(tests, "b a", "c b")[0]
+    width = rows.total_ci_upper - rows.total_ci_lower
+    direct = graph(tests, "c a")[0]
+    assert width["a", "c"] < 0.85 * np.hypot(width["a", "b"], width["b", "c"])
+    assert width["a", "c"] == pytest.approx(
+        (direct.total_ci_upper - direct.total_ci_lower).item(), rel=0.2
+    )
+
+
+def test_two_analyses_of_one_outcome_are_not_counted_twice(tests):
+    rows = graph(tests, "b a", "c a", "c a b")[0]
+    assert rows.index.is_unique
+    assert rows.edge_analysis["a", "c"] == "c a b"
+    assert rows.total_effect["a", "c"] == pytest.approx(-0.5, abs=0.06)
+    apart = graph(tests, "b a", "c a", "c b")[0]
+    assert apart.total_effect["a", "c"] == pytest.approx(-0.5, abs=0.06)
+
+
+def test_a_cycle_is_named_and_spares_other_paths(tests):
+    rows, checks, _ = graph(tests, "b a", "a b", "d c")
+    assert checks.analysis.tolist() == ["b a", "a b"]
+    assert checks.message.str.contains("cycle among a, b").all()
+    assert rows.status.tolist() == ["cycle", "cycle", "ok"]
+    assert rows.total_effect.isna().tolist() == [True, True, False]
+    assert rows.edge_effect.notna().all()
+
+
+def test_a_path_through_an_unidentified_edge_has_no_total(tests):
+    rows = graph(tests, "c a b still", "d c")[0]
+    assert rows.status["still", "d"] == "not_identified"
+    assert rows.loc[("still", "d"), ["total_effect", "total_ci_lower"]].isna().all()
+    assert rows.status["b", "d"] == "ok"
+
+
+def test_without_covariances_the_total_spans_the_ends_of_its_edges(tests):
+    rows = graph(tests, "b a", "c b", known_noise=False)[0]
+    ends = rows[["total_ci_lower", "total_ci_upper"]]
+    corners = np.outer(ends.loc["a", "b"], ends.loc["b", "c"])
+    assert rows.status["a", "c"] == "noise_unknown"
+    assert ends.loc["a", "c"].tolist() == pytest.approx([corners.min(), corners.max()])
