@@ -3,8 +3,9 @@
     {% set columns = input.columns if input else {} %}
     select distinct
         {% for name in ["experiment_id", "arm_id", "control_group_id"] %}
-            {{ riv_as_text(columns[name].sql if name in columns else "null") }}
-            as {{ name }},
+            nullif(
+                {{ riv_as_text(columns[name].sql if name in columns else "null") }}, ''
+            ) as {{ name }},
         {% endfor %}
         coalesce({{ riv_flag(columns.is_control) }}, false) as is_control,
         {{ riv_number(columns.planned_share) }} as planned_share
@@ -41,9 +42,7 @@
     ] %}
     {% set spread = "(2e0 / (9 * " ~ freedom ~ "))" %}
     case
-        {% for value in exact %}
-            when {{ freedom }} = {{ loop.index }} then {{ value }}
-        {% endfor %}
+        {% for value in exact %} when {{ freedom }} = {{ loop.index }} then {{ value }} {% endfor %}
         when {{ freedom }} > 0
         then {{ freedom }} * power(1 - {{ spread }} + 3.0902 * sqrt({{ spread }}), 3)
     end
@@ -66,10 +65,7 @@
                 planned.experiment_id,
                 planned.planned_share,
                 {{ riv_as_double("coalesce(sizes.n_units, 0)") }} as n_units
-            from
-                (
-                    select distinct analysis, experiment_id from sizes where n_units > 0
-                ) as tested
+            from (select distinct analysis, experiment_id from sizes where n_units > 0) as tested
             inner join planned on tested.experiment_id = planned.experiment_id
             left join
                 sizes
@@ -94,9 +90,7 @@
             select
                 analysis,
                 experiment_id,
-                sum(
-                    power(n_units - n_expected, 2) / nullif(n_expected, 0)
-                ) as chi_square,
+                sum(power(n_units - n_expected, 2) / nullif(n_expected, 0)) as chi_square,
                 sum(case when n_expected > 0 then 1 else 0 end) - 1 as freedom,
                 bool_or(n_expected = 0 and n_units > 0) as has_unplanned_units
             from expected

@@ -10,9 +10,7 @@
                 when arm_id is null
                 then 'multiple_arms'
                 {% for reason, code in riv_reasons().items() %}
-                    when
-                        {{ riv_stored_code(settings.plan, analysis.populations.fit) }}
-                        = {{ code }}
+                    when {{ riv_stored_code(settings.plan, analysis.populations.fit) }} = {{ code }}
                     then '{{ reason }}'
                 {% endfor %}
             end as reason,
@@ -35,16 +33,11 @@
         summaries.experiment_id,
         summaries.arm_id,
         case
-            when
-                count(
-                    case when members.metric = summaries.metric then summaries.mean end
-                )
-                = 0
+            when count(case when members.metric = summaries.metric then summaries.mean end) = 0
             then 'missing_metric'
         end as reason,
         coalesce(
-            max(case when members.metric = summaries.metric then summaries.n end),
-            max(summaries.n)
+            max(case when members.metric = summaries.metric then summaries.n end), max(summaries.n)
         ) as n_units,
         0 as n_without_row,
         false as has_shared_units

@@ -49,9 +49,7 @@
                 factors.n_parts,
                 least(top.n, bottom.n) as n,
                 case
-                    when factors.n_parts = 1
-                    then top.mean
-                    else top.mean / nullif(bottom.mean, 0)
+                    when factors.n_parts = 1 then top.mean else top.mean / nullif(bottom.mean, 0)
                 end as mean,
                 case
                     when factors.n_parts = 1
@@ -62,9 +60,7 @@
                 end as weight
             from factors
             inner join
-                means as top
-                on factors.analysis = top.analysis
-                and factors.numerator = top.metric_a
+                means as top on factors.analysis = top.analysis and factors.numerator = top.metric_a
             inner join
                 means as bottom on factors.denominator = bottom.metric_a
                 {% for key in arm %} and top.{{ key }} = bottom.{{ key }} {% endfor %}
@@ -92,8 +88,7 @@
             from both_orders
             {% for side in ["a", "b"] %}
                 inner join
-                    weights as {{ side }}
-                    on both_orders.metric_{{ side }} = {{ side }}.part
+                    weights as {{ side }} on both_orders.metric_{{ side }} = {{ side }}.part
                     {% for key in arm %}
                         and both_orders.{{ key }} = {{ side }}.{{ key }}
                     {% endfor %}

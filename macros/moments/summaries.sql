@@ -3,17 +3,10 @@
     {% set as_of = input.columns.as_of %}
     select
         {% for name in ids %}
-            {{
-                riv_as_text(
-                    input.columns[name].sql
-                    if name in input.columns
-                    else "'treatment'"
-                )
-            }} as {{ name }},
+            {{ riv_as_text(input.columns[name].sql if name in input.columns else "'treatment'") }}
+            as {{ name }},
         {% endfor %}
-        {% for name in numbers %}
-            {{ riv_number(input.columns[name]) }} as {{ name }},
-        {% endfor %}
+        {% for name in numbers %} {{ riv_number(input.columns[name]) }} as {{ name }}, {% endfor %}
         {% if input.columns.experiment_id %}
             {{ input.columns.experiment_id.sql }} as raw_experiment_id,
         {% endif %}
@@ -47,9 +40,7 @@
             select
                 *,
                 as_of is null
-                or as_of = max(as_of) over (
-                    partition by {{ snapshot | join(", ") }}
-                ) as is_latest
+                or as_of = max(as_of) over (partition by {{ snapshot | join(", ") }}) as is_latest
             from {{ rows }}
         ) as dated
     group by {{ keys }}
@@ -99,9 +90,7 @@
                 case when n <> 0 then mean end as mean,
                 -- A negative spread stays negative, for the check to find.
                 coalesce(
-                    {% for name in mapped or spreads %}
-                        {{ variances[name] }},
-                    {% endfor %} null
+                    {% for name in mapped or spreads %}{{ variances[name] }}, {% endfor %} null
                 ) as variance
             from given
         )
@@ -120,20 +109,10 @@
 {% macro riv_from_effects(input, arms) %}
     {% set numbers = ["effect", "std_error", "control_std_error"] %}
     with
-        given as (
-            {{
-                riv_summary_rows(
-                    input, ["experiment_id", "arm_id", "metric"], numbers
-                )
-            }}
-        ),
+        given as ({{ riv_summary_rows(input, ["experiment_id", "arm_id", "metric"], numbers) }}),
 
         latest as (
-            {{
-                riv_latest(
-                    "given", ["experiment_id", "raw_experiment_id", "metric"], numbers
-                )
-            }}
+            {{ riv_latest("given", ["experiment_id", "raw_experiment_id", "metric"], numbers) }}
         ),
 
         marked as (
@@ -146,11 +125,15 @@
         labelled as (
             select
                 latest.*,
-                coalesce(marked.control_id, 'control') as control_id,
                 coalesce(
-                    latest.arm_id = marked.control_id,
-                    lower(latest.arm_id) = 'control',
-                    false
+                    marked.control_id,
+                    min(case when lower(latest.arm_id) = 'control' then latest.arm_id end) over (
+                        partition by latest.experiment_id
+                    ),
+                    'control'
+                ) as control_id,
+                coalesce(
+                    latest.arm_id = marked.control_id, lower(latest.arm_id) = 'control', false
                 ) as is_control
             from latest
             left join marked on latest.experiment_id = marked.experiment_id
@@ -164,10 +147,7 @@
                 min(control_id) as arm_id,
                 coalesce(
                     min(
-                        case
-                            when not is_control
-                            then control_std_error * abs(control_std_error)
-                        end
+                        case when not is_control then control_std_error * abs(control_std_error) end
                     ),
                     0
                 ) as variance,
@@ -217,13 +197,8 @@
         greatest(a.name, b.name) as metric_b,
         given.{{ number }} as amount,
         given.as_of
-    from
-        (
-            {{ riv_summary_rows(input, ids + ["metric_a", "metric_b"], [number]) }}
-        ) as given
-    inner join
-        ({{ riv_metric_sources(settings) }}) as a on given.metric_a = a.source_name
-    inner join
-        ({{ riv_metric_sources(settings) }}) as b on given.metric_b = b.source_name
+    from ({{ riv_summary_rows(input, ids + ["metric_a", "metric_b"], [number]) }}) as given
+    inner join ({{ riv_metric_sources(settings) }}) as a on given.metric_a = a.source_name
+    inner join ({{ riv_metric_sources(settings) }}) as b on given.metric_b = b.source_name
     where a.name <> b.name
 {% endmacro %}

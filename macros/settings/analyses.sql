@@ -8,9 +8,7 @@
         "a list such as [{name: retention, outcome: active_days, drivers: [spam_seen, clicks]}]",
     ) %}
     {% for entry in given %}
-        {% set analysis = riv_read_analysis(
-            "riv_analyses[" ~ loop.index0 ~ "]", entry
-        ) %}
+        {% set analysis = riv_read_analysis("riv_analyses[" ~ loop.index0 ~ "]", entry) %}
         {% do riv_expect(
             analysis.name not in analyses | map(attribute="name"),
             "riv_analyses[" ~ loop.index0 ~ "].name",
@@ -49,7 +47,7 @@
         "a list of one or more metrics",
     ) %}
     {% do riv_expect(
-        not entry.where or entry.where is string,
+        entry.get("where") is none or entry.where is string,
         setting ~ ".where",
         entry.where,
         "a SQL condition in quotes",
@@ -63,9 +61,7 @@
         "name": entry.name | string,
         "outcome": entry.outcome | string,
         "drivers": riv_read_names(setting ~ ".drivers", entry.drivers),
-        "covariates": riv_read_names(
-            setting ~ ".covariates", entry.covariates or []
-        ),
+        "covariates": riv_read_names(setting ~ ".covariates", entry.covariates or []),
         "where": entry.where or none,
         "l0_loss": entry.l0_loss or "unbiased",
     } %}
@@ -78,10 +74,15 @@
             ~ "' twice. A metric is the outcome, a driver or a covariate, once."
         ) %}
     {% endfor %}
-    {% if analysis.drivers | length > riv_max_drivers() %}
+    {% set count = analysis.drivers | length %}
+    {% if count > riv_max_drivers() %}
         {% do riv_fail(
-            setting ~ " has " ~ analysis.drivers
-            | length ~ " drivers; the limit is " ~ riv_max_drivers() ~ "."
+            setting
+            ~ " has "
+            ~ count
+            ~ " drivers; the limit is "
+            ~ riv_max_drivers()
+            ~ ". Drop or combine some."
         ) %}
     {% endif %}
     {{ return(dict(analysis, metrics=metrics)) }}
@@ -95,9 +96,7 @@
 {% macro riv_read_names(setting, given) %}
     {% set names = given if riv_is_list(given) else [given] %}
     {% for name in names %}
-        {% do riv_expect(
-            riv_is_name(name), setting, given, "a list of metrics' names"
-        ) %}
+        {% do riv_expect(riv_is_name(name), setting, given, "a list of metrics' names") %}
     {% endfor %}
     {{ return(names | map("string") | list) }}
 {% endmacro %}
@@ -113,56 +112,30 @@
         "a list of {name, analysis, changes}",
     ) %}
     {% for analysis in analyses %}
-        {% do analysis.update(scenarios={}) %}
-        {% do by_name.update({analysis.name: analysis}) %}
+        {% do analysis.update(scenarios={}) %} {% do by_name.update({analysis.name: analysis}) %}
     {% endfor %}
     {% for entry in given %}
         {% set setting = "riv_scenarios[" ~ loop.index0 ~ "]" %}
         {% do riv_expect_keys(setting, entry, ["name", "analysis", "changes"]) %}
-        {% do riv_expect_choice(
-            setting ~ ".analysis", entry.analysis | string or none, by_name
-        ) %}
+        {% do riv_expect_choice(setting ~ ".analysis", entry.analysis | string or none, by_name) %}
         {% set analysis = by_name[entry.analysis | string] %}
         {% do riv_expect(
-            riv_is_name(entry.name)
-            and entry.name | string not in analysis.scenarios,
+            riv_is_name(entry.name) and entry.name | string not in analysis.scenarios,
             setting ~ ".name",
             entry.name,
             "a name that no other scenario of its analysis has",
         ) %}
-        {% do riv_expect_keys(
-            setting ~ ".changes", entry.changes or none, analysis.drivers
-        ) %}
+        {% do riv_expect_keys(setting ~ ".changes", entry.changes or none, analysis.drivers) %}
+        {% set changes = {} %}
         {% for driver, change in entry.changes.items() %}
+            {% do changes.update({driver: riv_read_number(change)}) %}
             {% do riv_expect(
-                riv_is_number(change),
+                riv_is_number(changes[driver]),
                 setting ~ ".changes." ~ driver,
                 change,
                 "a number, such as -0.5",
             ) %}
         {% endfor %}
-        {% do analysis.scenarios.update({entry.name | string: entry.changes}) %}
+        {% do analysis.scenarios.update({entry.name | string: changes}) %}
     {% endfor %}
-{% endmacro %}
-
-
-{% macro riv_is_list(value) %}
-    {{
-        return(
-            value is defined
-            and value is sequence
-            and value is not string
-            and value is not mapping
-        )
-    }}
-{% endmacro %}
-
-
-{% macro riv_is_name(value) %}
-    {{ return((value is string and value != "") or value is integer) }}
-{% endmacro %}
-
-
-{% macro riv_is_number(value) %}
-    {{ return((value is integer or value is float) and value | abs < 1e300) }}
 {% endmacro %}

@@ -1,3 +1,49 @@
+{% macro riv_read_event_metric(setting, entry, inputs) %}
+    {% set window = entry.window_days %}
+    {% do riv_expect(
+        inputs.events,
+        "riv_events",
+        none,
+        "a table of events, since " ~ setting ~ " is an event metric",
+    ) %}
+    {% do riv_expect_keys(
+        setting ~ ", an event metric,",
+        entry,
+        ["event", "aggregate", "window_days", "cap"],
+    ) %}
+    {% do riv_expect(
+        riv_is_name(entry.event),
+        setting ~ ".event",
+        entry.event,
+        "one event's name",
+    ) %}
+    {% do riv_expect_choice(setting ~ ".aggregate", entry.aggregate, ["sum", "count", "any"]) %}
+    {% do riv_expect(
+        riv_is_list(window)
+        and window | length == 2
+        and riv_is_number(window[0])
+        and riv_is_number(window[1])
+        and -36500 <= window[0] < window[1] <= 36500,
+        setting ~ ".window_days",
+        window,
+        "[start, end] in days from first assignment, with start before end, such as [0, 28]",
+    ) %}
+    {% do riv_require_column(inputs, "assignments", "assigned_at", "time") %}
+    {% if entry.aggregate == "sum" %}
+        {% do riv_require_column(inputs, "events", "value", "number") %}
+    {% endif %}
+    {{
+        return(
+            {
+                "event": entry.event | string,
+                "aggregate": entry.aggregate,
+                "window": window,
+            }
+        )
+    }}
+{% endmacro %}
+
+
 {# riv_data_complete_through as the first microsecond that the data does not cover. #}
 {% macro riv_read_complete_through() %}
     {% set given = riv_var("data_complete_through") %}
@@ -37,32 +83,48 @@
 {% endmacro %}
 
 
-{# One scan checks the events that metrics use, and marks those dated by day. #}
-{% macro riv_check_events(events, metrics) %}
-    {% set time, found = riv_micros(events.columns.occurred_at), {} %}
+{# One scan checks the events that metrics use, and marks those dated by day. Returns each one's
+   [first time, last time that is not in the future, number of rows], for the health checks. #}
+{% macro riv_read_events(settings) %}
+    {% set events, found, spans = settings.inputs.events, {}, {} %}
     {% set query %}
         select
-            {{ riv_as_text(events.columns.event.sql) }} as event,
-            count(*) - count({{ events.columns.occurred_at.sql }}) as n_untimed,
-            max(abs({{ time }} % {{ riv_days(1) }})) as time_of_day
-        from {{ events.relation }}
-        group by {{ events.columns.event.sql }}
+            {{ riv_as_text("event") }} as event,
+            count(*) - count(happened_at) as n_untimed,
+            max(abs(happened_at % {{ riv_days(1) }})) as time_of_day,
+            min(happened_at) as first_at,
+            max(case when happened_at < {{ settings.complete_through }} then happened_at end) as last_at,
+            count(*) as n_rows
+        from (
+            select {{ events.columns.event.sql }} as event, {{ riv_micros(events.columns.occurred_at) }} as happened_at
+            from {{ events.relation }}
+        ) as events
+        group by events.event
     {% endset %}
-    {% for row in run_query(query) if row[0] is not none %}
-        {% do found.update({row[0]: row}) %}
+    {% for row in run_query(query) if row.event is not none %}
+        {% do found.update({row.event: row}) %}
     {% endfor %}
-    {% for name, metric in metrics.items() if metric.event and found %}
+    {% for name, metric in settings.metrics.items() if metric.event and found %}
         {% do riv_expect_choice("riv_metrics." ~ name ~ ".event", metric.event, found | sort) %}
-        {% if found[metric.event][1] %}
+        {% set row = found[metric.event] %}
+        {% if row.n_untimed %}
             {% do riv_fail(
                 "riv_events has "
-                ~ found[metric.event][1]
+                ~ row.n_untimed
                 ~ " '"
                 ~ metric.event
                 ~ "' rows with no occurred_at, which no window can hold. Fill or remove them."
             ) %}
         {% endif %}
         {# Dates often arrive as timestamps at midnight, and a log may mix both kinds. #}
-        {% do metric.update(is_daily=not found[metric.event][2]) %}
+        {% do metric.update(is_daily=not row.time_of_day) %}
+        {% do spans.update(
+            {
+                metric.event: [row.first_at, row.last_at or row.first_at, row.n_rows]
+                | map("int")
+                | list
+            }
+        ) %}
     {% endfor %}
+    {{ return(spans) }}
 {% endmacro %}

@@ -11,18 +11,23 @@
     {% set defined = {} %}
     {% for name, entry in given.items() %}
         {% do defined.update(
-            {
-                name
-                | string: riv_read_metric(name, entry or {}, inputs, available)
-            }
+            {name | string: riv_read_metric(name, entry or {}, inputs, available)}
         ) %}
     {% endfor %}
     {% for analysis in analyses %}
-        {% set setting, bases = "riv_analyses." ~ analysis.name, {} %}
+        {% set setting, bases, seen = "riv_analyses." ~ analysis.name, {}, {} %}
         {% for name in analysis.metrics %}
-            {% set metric = riv_find_metric(
-                setting, name, defined, inputs, available
-            ) %}
+            {% set metric = riv_find_metric(setting, name, defined, inputs, available) %}
+            {% if seen.setdefault(metric | string, name) != name %}
+                {% do riv_fail(
+                    setting
+                    ~ " lists '"
+                    ~ seen[metric | string]
+                    ~ "' and '"
+                    ~ name
+                    ~ "', which are the same metric. Remove one."
+                ) %}
+            {% endif %}
             {% do metrics.update({name: metric}) %}
             {% do bases.update({name: metric.ratio or [name]}) %}
             {% for part in metric.ratio or [] %}
@@ -75,11 +80,7 @@
 
 {# An empty summary table names no metrics, and gives empty results rather than an error. #}
 {% macro riv_plain_metric(setting, name, inputs, available, also_valid=[]) %}
-    {% set match = (
-        riv_match(name, available)
-        if available or inputs.assignments
-        else name
-    ) %}
+    {% set match = riv_match(name, available) if available or inputs.assignments else name %}
     {% if match is none %}
         {% do riv_fail(
             setting
@@ -90,9 +91,7 @@
             ~ "."
         ) %}
     {% elif inputs.outcomes %}
-        {% do riv_check_role(
-            "outcomes", inputs.outcomes.all_columns[match], "number"
-        ) %}
+        {% do riv_check_role("outcomes", inputs.outcomes.all_columns[match], "number") %}
     {% endif %}
     {{ return({"column": match}) }}
 {% endmacro %}
@@ -105,15 +104,10 @@
         entry,
         ["event", "aggregate", "window_days", "cap", "column", "ratio"],
     ) %}
-    {% if "ratio" in entry %}
-        {{ return(riv_read_ratio(setting, entry, inputs)) }}
-    {% endif %}
+    {% if "ratio" in entry %} {{ return(riv_read_ratio(setting, entry, inputs)) }} {% endif %}
     {% if "event" in entry or "aggregate" in entry or "window_days" in entry %}
         {% set metric = riv_read_event_metric(setting, entry, inputs) %}
-    {% else %}
-        {% set metric = riv_plain_metric(
-            setting, entry.column or name, inputs, available
-        ) %}
+    {% else %} {% set metric = riv_plain_metric(setting, entry.column or name, inputs, available) %}
     {% endif %}
     {% if entry.get("cap") is not none %}
         {% do riv_expect(
@@ -122,19 +116,18 @@
             entry.cap,
             "left out: a cap needs unit-level input",
         ) %}
+        {% set cap = riv_read_number(entry.cap) %}
         {% set percentile = modules.re.fullmatch(
             "[pP]([1-9]\\d?(\\.\\d+)?|100)", entry.cap | string
         ) %}
         {% do riv_expect(
-            percentile or riv_is_number(entry.cap),
+            percentile or riv_is_number(cap),
             setting ~ ".cap",
             entry.cap,
             "a number, or a percentile such as p99 or p99.9",
         ) %}
         {% do metric.update(
-            {"quantile": percentile[1] | float / 100}
-            if percentile
-            else {"cap": entry.cap}
+            {"quantile": percentile[1] | float / 100} if percentile else {"cap": cap}
         ) %}
     {% endif %}
     {{ return(metric) }}
@@ -167,57 +160,6 @@
 {% endmacro %}
 
 
-{% macro riv_read_event_metric(setting, entry, inputs) %}
-    {% set window = entry.window_days %}
-    {% do riv_expect(
-        inputs.events,
-        "riv_events",
-        none,
-        "a table of events, since " ~ setting ~ " is an event metric",
-    ) %}
-    {% do riv_expect_keys(
-        setting ~ ", an event metric,",
-        entry,
-        ["event", "aggregate", "window_days", "cap"],
-    ) %}
-    {% do riv_expect(
-        riv_is_name(entry.event),
-        setting ~ ".event",
-        entry.event,
-        "one event's name",
-    ) %}
-    {% do riv_expect_choice(
-        setting ~ ".aggregate", entry.aggregate, ["sum", "count", "any"]
-    ) %}
-    {% do riv_expect(
-        riv_is_list(window)
-        and window | length == 2
-        and riv_is_number(window[0])
-        and riv_is_number(window[1])
-        and -36500 <= window[0] < window[1] <= 36500,
-        setting ~ ".window_days",
-        window,
-        "[start, end] in days from first assignment, with start before end, such as [0, 28]",
-    ) %}
-    {% if not inputs.assignments.columns.assigned_at %}
-        {% do riv_missing_column(
-            "assignments", "assigned_at", inputs.assignments.all_columns
-        ) %}
-    {% elif entry.aggregate == "sum" and not inputs.events.columns.value %}
-        {% do riv_missing_column("events", "value", inputs.events.all_columns) %}
-    {% endif %}
-    {{
-        return(
-            {
-                "event": entry.event | string,
-                "aggregate": entry.aggregate,
-                "window": window,
-            }
-        )
-    }}
-{% endmacro %}
-
-
 {% macro riv_available_metrics(inputs) %}
     {% if inputs.outcomes %}
         {% set keys = inputs.outcomes.columns.values() | map(attribute="name") | list %}
@@ -233,4 +175,39 @@
         {{ return(run_query(query) | map(attribute=0) | select | list) }}
     {% endfor %}
     {{ return([]) }}
+{% endmacro %}
+
+
+{# A table of pairs may cover more metrics than the summaries, or fewer. Both at once is a
+   misspelling, whose rows would be dropped in silence. #}
+{% macro riv_check_pair_names(settings, available) %}
+    {% set needed = (
+        settings.metrics.values() | selectattr("column") | map(attribute="column") | list
+    ) %}
+    {% for name in ["summary_covariances", "noise_correlations"] if name in settings.inputs and available %}
+        {% set input = settings.inputs[name] %}
+        {% set query %}
+            select {{ riv_as_text(input.columns.metric_a.sql) }} as metric from {{ input.relation }}
+            union
+            select {{ riv_as_text(input.columns.metric_b.sql) }} from {{ input.relation }}
+        {% endset %}
+        {% set named = run_query(query) | map(attribute=0) | select | sort %}
+        {% set unknown, absent = (
+            named | reject("in", available) | list,
+            needed | reject("in", named) | list,
+        ) %}
+        {% if unknown and absent %}
+            {% do riv_fail(
+                "riv_"
+                ~ name
+                ~ " names the unknown metric '"
+                ~ unknown[0]
+                ~ "', and has no row for '"
+                ~ absent[0]
+                ~ "'. Valid metrics: "
+                ~ riv_list_names(available | sort)
+                ~ "."
+            ) %}
+        {% endif %}
+    {% endfor %}
 {% endmacro %}

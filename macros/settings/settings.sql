@@ -5,41 +5,34 @@
     {% set analyses = riv_read_analyses() %}
     {% do riv_add_scenarios(analyses) %}
 
-    {% set level, missing_units = riv_var("confidence_level", 0.95), riv_var(
-        "missing_units"
-    ) %}
-    {% set level = level | float(level) if level is string else level %}
+    {% set level = riv_read_number(riv_var("confidence_level", 0.95)) %}
     {% do riv_expect(
-        riv_is_number(level) and 0 < level < 1,
+        riv_is_number(level) and 0.5 <= level < 1,
         "riv_confidence_level",
         level,
-        "a number between 0 and 1, such as 0.95",
+        "a number from 0.5 to below 1, such as 0.95",
     ) %}
     {% do riv_expect_choice(
-        "riv_missing_units", missing_units or "exclude", ["zero", "exclude"]
+        "riv_missing_units", riv_var("missing_units", "exclude"), ["zero", "exclude"]
     ) %}
 
     {% set inputs = riv_read_inputs(relations) %}
     {% do riv_check_filters(analyses, inputs) %}
+    {% set available = riv_available_metrics(inputs) %}
     {% set settings = {
         "inputs": inputs,
         "analyses": analyses,
-        "metrics": riv_read_metrics(
-            analyses, inputs, riv_available_metrics(inputs)
-        ),
+        "metrics": riv_read_metrics(analyses, inputs, available),
         "confidence_level": level,
-        "missing_units": missing_units,
-        "is_noise_independent": riv_var("noise_correlations") | lower
-        == "independent",
-        "complete_through": (
-            riv_read_complete_through() if inputs.events else 0
-        ),
+        "missing_units": riv_var("missing_units"),
+        "is_noise_independent": riv_var("noise_correlations") | lower == "independent",
+        "complete_through": (riv_read_complete_through() if inputs.events else 0),
     } %}
     {% if inputs.events %}
-        {% do riv_check_events(inputs.events, settings.metrics) %}
+        {% do settings.update(event_spans=riv_read_events(settings)) %}
     {% endif %}
-    {% if inputs.assignments %}
-        {% do settings.update(plan=riv_plan(settings)) %}
+    {% if inputs.assignments %} {% do settings.update(plan=riv_plan(settings)) %}
+    {% else %} {% do riv_check_pair_names(settings, available) %}
     {% endif %}
     {{ return(settings) }}
 {% endmacro %}
@@ -56,11 +49,7 @@
         ~ " where 1 = 0"
     ) %}
     {% for analysis in analyses if analysis.where %}
-        {% do run_query(
-            riv_matching_experiments(
-                analysis, inputs.experiments, none_of_them
-            )
-        ) %}
+        {% do run_query(riv_matching_experiments(analysis, inputs.experiments, none_of_them)) %}
     {% endfor %}
 {% endmacro %}
 
@@ -83,6 +72,9 @@
                     = {{ riv_as_text("ids.raw_experiment_id") }}
             {% endif %}
         ) as riv_experiments
-    {# An engine's error quotes the line that failed, so the setting's name goes on that line. #}
-    where {{ "(/* `where` in riv_analyses */ " ~ analysis.where ~ "\n)" }}
+        {# An engine's error quotes the line that failed, so the setting's name goes on that line. #}
+        {% set setting = (
+            "riv_analyses." ~ modules.re.sub("[^\\w -]", "_", analysis.name) ~ ".where"
+        ) %}
+    where {{ "(/* " ~ setting ~ " */ " ~ analysis.where ~ "\n)" }}
 {% endmacro %}

@@ -77,11 +77,7 @@
         {{ return(none) }}
     {% endif %}
     {# render() leaves out the filter that --empty puts on a ref. #}
-    {{
-        return(
-            fromjson(run_query("select settings from " ~ relation.render())[0][0])
-        )
-    }}
+    {{ return(fromjson(run_query("select settings from " ~ relation.render())[0][0])) }}
 {% endmacro %}
 
 

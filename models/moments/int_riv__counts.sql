@@ -1,8 +1,6 @@
 {{ config(post_hook="{{ riv_check_counts() }}") }}
 {% set settings = riv_settings() %}
-{% set staged = (
-    ref("stg_riv__arms") if riv_has_units() else ref("stg_riv__summaries")
-) %}
+{% set staged = ref("stg_riv__arms") if riv_has_units() else ref("stg_riv__summaries") %}
 {% set stored = ref("riv_stored_moments") if riv_has_units() else none %}
 {% if settings %}
     with
@@ -19,6 +17,32 @@
         planned as ({{ riv_arm_rows(settings.inputs.arms) }}),
 
         marked as (select distinct experiment_id from planned where is_control),
+
+        -- Experiments for which riv_arms describes an arm that the data lacks.
+        absent as (
+            select distinct planned.experiment_id
+            from planned
+            left join
+                counts
+                on planned.experiment_id = counts.experiment_id
+                and planned.arm_id = counts.arm_id
+            where
+                counts.arm_id is null
+                and (
+                    planned.is_control
+                    or planned.planned_share > 0
+                    or planned.control_group_id is not null
+                )
+        ),
+
+        periods as (
+            select
+                experiment_id,
+                {{ "min(first_assigned_at)" if stored else "0" }} as first_assigned_at,
+                {{ "max(last_assigned_at)" if stored else "0" }} as last_assigned_at
+            from (select * from {{ staged }}) as staged
+            group by experiment_id
+        ),
 
         mismatched as (
             {% if settings.inputs.arms %}{{ riv_mismatched_experiments() }}
@@ -42,11 +66,7 @@
                 from {{ staged }}
                 where
                     experiment_id not in (
-                        {{
-                            riv_matching_experiments(
-                                analysis, settings.inputs.experiments, ids
-                            )
-                        }}
+                        {{ riv_matching_experiments(analysis, settings.inputs.experiments, ids) }}
                     )
             {% endfor %}
         )
@@ -63,7 +83,14 @@
             end,
             false
         ) as is_control,
-        nullif(planned.control_group_id, '') as control_group_id,
+        planned.control_group_id,
+        coalesce(
+            planned.is_control
+            or planned.planned_share is not null
+            or planned.control_group_id is not null,
+            false
+        ) as is_listed,
+        absent.experiment_id is not null as has_absent_arm,
         filtered.experiment_id is null and mismatched.experiment_id is null as is_kept,
         case
             when filtered.experiment_id is not null
@@ -74,12 +101,14 @@
         end as reason,
         cast(counts.n_units as bigint) as n_units,
         cast(counts.n_without_row as bigint) as n_without_row,
-        counts.has_shared_units
+        counts.has_shared_units,
+        periods.first_assigned_at,
+        periods.last_assigned_at
     from counts
+    left join periods on counts.experiment_id = periods.experiment_id
+    left join absent on counts.experiment_id = absent.experiment_id
     left join
-        planned
-        on counts.experiment_id = planned.experiment_id
-        and counts.arm_id = planned.arm_id
+        planned on counts.experiment_id = planned.experiment_id and counts.arm_id = planned.arm_id
     left join marked on counts.experiment_id = marked.experiment_id
     left join
         filtered

@@ -13,20 +13,12 @@
         ("measured", settings.inputs.summary_covariances, ["experiment_id", "arm_id"], "covariance"),
         ("supplied", settings.inputs.noise_correlations, [], "correlation"),
     ] if input %}
-            {% set rows = (
-                "("
-                ~ riv_ordered_pairs(settings, input, ids, number)
-                ~ ") as pairs"
-            ) %}
+            {% set rows = "(" ~ riv_ordered_pairs(settings, input, ids, number) ~ ") as pairs" %}
         union all
         select *, '{{ source }}'
         from
             (
-                {{
-                    riv_latest(
-                        rows, ["experiment_id", "metric_a", "metric_b"], ["amount"]
-                    )
-                }}
+                {{ riv_latest(rows, ["experiment_id", "metric_a", "metric_b"], ["amount"]) }}
             ) as latest
     {% endfor %}
 {% endif %}

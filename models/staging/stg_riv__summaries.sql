@@ -3,14 +3,8 @@
 {% if settings %}
     with
         latest as (
-            {% if settings.inputs.summaries %}
-                {{ riv_from_summaries(settings.inputs.summaries) }}
-            {% else %}
-                {{
-                    riv_from_effects(
-                        settings.inputs.effect_estimates, settings.inputs.arms
-                    )
-                }}
+            {% if settings.inputs.summaries %}{{ riv_from_summaries(settings.inputs.summaries) }}
+            {% else %}{{ riv_from_effects(settings.inputs.effect_estimates, settings.inputs.arms) }}
             {% endif %}
         ),
 

@@ -55,8 +55,9 @@ def _fit(
 ) -> FitResult:
     is_variance = driver_moments["metric_a"] == driver_moments["metric_b"]
     as_stats = {"metric_a": "metric", "covariance": "variance"}
+    driver_stats = driver_moments[is_variance].rename(columns=as_stats)
     return fit(
-        arm_stats,
+        _naming_all(arm_stats, analysis["metrics"]),
         arm_covariances,
         analysis=analysis["name"],
         outcome=analysis["outcome"],
@@ -65,10 +66,17 @@ def _fit(
         l0_loss=analysis["l0_loss"],
         scenarios=analysis["scenarios"],
         confidence_level=project["confidence_level"],
-        driver_stats=driver_moments[is_variance].rename(columns=as_stats),
+        driver_stats=_naming_all(driver_stats, analysis["metrics"][1:]),
         driver_covariances=driver_moments[~is_variance],
         input_diagnostics=health_checks(project, analysis, counts, arm_stats),
     )
+
+
+def _naming_all(stats: pd.DataFrame, metrics: list[str]) -> pd.DataFrame:
+    """`fit` takes a metric with no row for a misspelling. Here it is one that no arm has yet."""
+    present = set(stats["metric"].unique())
+    empty = [stats.head(1).assign(metric=name, n=0) for name in metrics if name not in present]
+    return pd.concat([stats, *empty], ignore_index=True) if empty else stats
 
 
 def _exclusions(counts: pd.DataFrame) -> pd.DataFrame:
