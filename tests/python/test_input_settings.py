@@ -1,0 +1,158 @@
+"""A bad setting stops the first model, in one line that names it, what was found and the fix."""
+
+import json
+import sys
+
+import pandas as pd
+import pytest
+
+from inputs import analyses, analysis, simulate, summaries, unit_tables
+from project import FIT, MOMENTS, SETTINGS, DbtError
+from regularized_iv.settings import MAX_DRIVERS
+
+SPEND = {"event": "buy", "aggregate": "sum", "window_days": [0, 7]}
+
+
+def main(**changes):
+    return analyses(analysis() | changes)
+
+
+def events(through="2026-06-30", **changes):
+    return {
+        "riv_events": "inputs.events",
+        "riv_data_complete_through": through,
+        "riv_metrics": {"y": SPEND | changes},
+    }
+
+
+def scenario(**changes):
+    return {"riv_scenarios": [{"name": "s", "analysis": "main", "changes": {"x": 1}} | changes]}
+
+
+def columns(**mappings):
+    return {"riv_columns": mappings}
+
+
+# name: (vars that replace those of a good project, what the message must hold)
+FAULTS = {
+    "no_analyses": ({"riv_analyses": None}, ["riv_analyses is not set", "outcome"]),
+    "no_metrics": ({"riv_outcomes": None}, ["riv_outcomes", "riv_events"]),
+    "two_forms": ({"riv_summaries": "inputs.summaries"}, ["riv_assignments and riv_summaries"]),
+    "misspelt_var": ({"riv_missing_unit": "zero"}, ["'riv_missing_unit'", "riv_missing_units"]),
+    "misspelt_key": (main(driver=["x"]), ["'driver'", "drivers, covariates"]),
+    "misspelt_metric": (main(drivers=["xx"]), ["riv_analyses.main", "'xx'", "x, x2, y, z"]),
+    "misspelt_event": (events(event="bye"), ["riv_metrics.y.event", "'bye'", "buy"]),
+    "scoped_var": ({"regularized_iv": {"riv_missing_units": "zero"}}, ["top level"]),
+    "ref_without_braces": ({"riv_outcomes": "ref('m')"}, ["riv_outcomes", "{{ ref("]),
+    "misspelt_independent": ({"riv_noise_correlations": "independant"}, ["independent"]),
+    "missing_column": (
+        {"riv_assignments": "inputs.outcomes"},
+        ["riv_assignments has no column 'experiment_id'", "unit_id, x", "riv_columns"],
+    ),
+    "missing_mapped_column": (columns(outcomes={"unit_id": "user"}), ["'user'", "unit_id, x"]),
+    "unknown_mapping": (columns(outcomes={"user": "unit_id"}), ["riv_columns.outcomes", "'user'"]),
+    "floating_point_ids": (columns(outcomes={"unit_id": "z"}), ["'z'", "text or integers"]),
+    "text_metric": (main(outcome="arm_id") | {"riv_outcomes": "inputs.assignments"}, ["a number"]),
+    "text_time": (events() | columns(assignments={"assigned_at": "arm_id"}), ["timestamp"]),
+    "outcome_among_the_drivers": (main(drivers=["x", "y"]), ["riv_analyses.main", "'y'"]),
+    "outcome_under_another_name": (main(drivers=["x", "Y"]), ["'y'", "'Y'"]),
+    "too_many_drivers": (
+        main(drivers=[f"d{i}" for i in range(MAX_DRIVERS + 1)]),
+        [f"the limit is {MAX_DRIVERS}"],
+    ),
+    "same_name_twice": (analyses(analysis(), analysis()), ["riv_analyses[1].name", "'main'"]),
+    "where_is_not_text": (main(where=False), ["riv_analyses.main.where", "False"]),
+    "l0_loss": (main(l0_loss="split"), ["l0_loss", "'split'", "unbiased, split_arm"]),
+    "missing_units": ({"riv_missing_units": 0}, ["riv_missing_units is 0", "zero, exclude"]),
+    "level_as_percent": ({"riv_confidence_level": 95}, ["riv_confidence_level is 95", "0.95"]),
+    "level_as_alpha": ({"riv_confidence_level": 0.05}, ["riv_confidence_level is 0.05", "0.95"]),
+    "no_complete_through": (events(None), ["riv_data_complete_through is not set"]),
+    "impossible_date": (events("2026-02-30"), ["riv_data_complete_through", "'2026-02-30'"]),
+    "window": (events(window_days=28), ["riv_metrics.y.window_days is 28", "[0, 28]"]),
+    "aggregate": (events(aggregate="mean"), ["'mean'", "sum, count, any"]),
+    "cap": (events(cap="99%"), ["riv_metrics.y.cap", "'99%'", "p99"]),
+    "covariate_after_assignment": (
+        events() | main(outcome="z", covariates=["y"]),
+        ["window_days is [0, 7]", "covariate"],
+    ),
+    "ratio": ({"riv_metrics": {"x": {"ratio": ["z"]}}}, ["riv_metrics.x.ratio", "denominator"]),
+    "scenario_analysis": (scenario(analysis="mian"), ["'mian'", "one of: main"]),
+    "scenario_driver": (scenario(changes={"z": 1}), ["riv_scenarios[0].changes", "'z'", ": x."]),
+    "scenario_change": (scenario(changes={"x": "-5%"}), ["changes.x", "'-5%'", "a number"]),
+}
+
+
+@pytest.fixture(scope="module")
+def shop(new_project):
+    project, units = new_project(), simulate(0, experiments=3)
+    tables = unit_tables(units)
+    project.load(
+        assignments=tables["assignments"].assign(assigned_at=pd.Timestamp("2026-01-01")),
+        outcomes=tables["outcomes"],
+        summaries=summaries(units, ["x", "y"]),
+        events="select 1 as unit_id, date '2026-01-02' as occurred_at, 'buy' as event, 1 as value",
+    )
+    return project
+
+
+GOOD = analyses(riv_assignments="inputs.assignments", riv_outcomes="inputs.outcomes")
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_bad_setting(shop, fault):
+    changes, expected = FAULTS[fault]
+    message = shop.error(GOOD | changes)
+    assert "\n" not in message
+    assert [part for part in expected if part not in message] == []
+
+
+def test_project_with_no_settings_is_told_what_to_set_and_builds_nothing(project):
+    with pytest.raises(DbtError, match=r"set riv_assignments .* and riv_analyses"):
+        project.run({})
+    assert project.query("show tables").empty
+
+
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    [
+        ({"riv_outcomes": "inputs.outcome"}, ["riv_outcomes", "inputs.outcome", "does not exist"]),
+        (main(where="teem = 1"), ["riv_analyses.main.where", "teem", "experiment_id"]),
+        (events("yesterday"), ["riv_data_complete_through", "yesterday"]),
+    ],
+    ids=["missing_table", "bad_where", "bad_sql_date"],
+)
+def test_engines_own_error_shows_the_setting(shop, changes, expected):
+    message = shop.error(GOOD | changes)
+    assert [part for part in expected if part not in message] == []
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ("2026-06-30", "2026-07-01"),
+        ("2026-06-30 12:00:00+02:00", "2026-06-30 10:00"),
+        ("date '2026-07-02' - 2", "2026-07-01"),
+    ],
+)
+def test_complete_through_is_a_whole_day_a_moment_or_sql(shop, given, expected):
+    shop.run(GOOD | events(given), SETTINGS)
+    settings = json.loads(shop.table(SETTINGS)["settings"][0])
+    assert pd.Timestamp(settings["complete_through"], unit="us") == pd.Timestamp(expected)
+
+
+def test_number_that_yaml_reads_as_text_is_a_number(shop):
+    shop.run(GOOD | events(cap="1e3") | scenario(changes={"x": "-1e-5"}), SETTINGS)
+    settings = json.loads(shop.table(SETTINGS)["settings"][0])
+    assert settings["metrics"]["y"]["cap"] == 1000
+    assert settings["analyses"][0]["scenarios"] == {"s": {"x": -0.00001}}
+
+
+def test_two_controls_in_one_experiment_stop_the_build(shop):
+    arms = "select distinct experiment_id, arm_id, true as is_control from inputs.assignments"
+    assert "e0 has several controls" in shop.error(GOOD, MOMENTS, arms=arms)
+
+
+def test_missing_library_is_told_how_to_install_it(shop, monkeypatch):
+    monkeypatch.setitem(sys.modules, "regularized_iv.warehouse", None)
+    message = shop.error(GOOD, FIT)
+    assert "pip install" in message and "\n" not in message
