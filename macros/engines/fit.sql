@@ -41,25 +41,12 @@
     {% set schema = columns.items() | map("join", " ") | join(", ") %}
     {% do run_query("drop table if exists " ~ table) %}
     {% do run_query("create table " ~ table ~ " (" ~ schema ~ ")") %}
-    {% do riv_print_exact_doubles() %}
     {% set request = {"adapter": target.type, "table": table | string, "schema": schema} %}
     {% for name, relation in inputs.items() %}
         {% do request.update({name: relation | string}) %}
     {% endfor %}
     {% do log("riv_request_fit " ~ tojson(request)) %}
     {{ return(table if run_query("select 1 as found from " ~ table ~ " limit 1") else none) }}
-{% endmacro %}
-
-
-{% macro riv_print_exact_doubles() %}
-    {% do adapter.dispatch("riv_print_exact_doubles", "regularized_iv")() %}
-{% endmacro %}
-
-{% macro default__riv_print_exact_doubles() %} {% endmacro %}
-
-{# Some servers are set to send only 15 digits. #}
-{% macro postgres__riv_print_exact_doubles() %}
-    {% do run_query("set local extra_float_digits = 3") %}
 {% endmacro %}
 
 

@@ -15,6 +15,7 @@
     "moments": ref("int_riv__moments"),
 } %}
 {% if riv_is_building() %}
+    {% do riv_prepare_session() %}
     {% set new, previous = riv_request_fit(inputs), riv_previous_table(model) %}
     {% set record = riv_fit_record([inputs.settings, inputs.counts, inputs.moments]) %}
     {% if new %}
