@@ -1,6 +1,7 @@
 {# Checks every setting against the inputs' columns, and returns all that later models need. #}
 {% macro riv_read_settings(relations) %}
     {% do riv_check_var_names() %}
+    {% do riv_check_materialization() %}
     {% do riv_check_form(relations) %}
     {% set analyses = riv_read_analyses() %}
     {% do riv_add_scenarios(analyses) %}
@@ -35,6 +36,19 @@
     {% else %} {% do riv_check_pair_names(settings, available) %}
     {% endif %}
     {{ return(settings) }}
+{% endmacro %}
+
+
+{# A user's top-level +materialized overrides every package's own. #}
+{% macro riv_check_materialization() %}
+    {% set found = graph.nodes["model.regularized_iv.int_riv__counts"].config.materialized %}
+    {% if "table" not in found %}
+        {% do riv_fail(
+            "dbt_project.yml gives this package's models +materialized: "
+            ~ found
+            ~ ", but they must be tables. Under models:, move that line under your own project's name."
+        ) %}
+    {% endif %}
 {% endmacro %}
 
 

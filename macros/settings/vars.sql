@@ -70,14 +70,23 @@
 
 
 {# The checked settings, as stg_riv__settings stored them; none while dbt only parses,
-   or compiles before a first run. #}
+   or compiles before a first run of this input form. #}
 {% macro riv_settings() %}
     {% set relation = ref("stg_riv__settings") %}
     {% if not execute or (not riv_is_building() and load_relation(relation) is none) %}
         {{ return(none) }}
     {% endif %}
     {# render() leaves out the filter that --empty puts on a ref. #}
-    {{ return(fromjson(run_query("select settings from " ~ relation.render())[0][0])) }}
+    {% set settings = fromjson(run_query("select settings from " ~ relation.render())[0][0]) %}
+    {% if ("assignments" in settings.inputs) == riv_has_units() %}
+        {{ return(settings) }}
+    {% endif %}
+    {% if riv_is_building() %}
+        {% do riv_fail(
+            "The input form has changed since stg_riv__settings was built. Include that model in the run."
+        ) %}
+    {% endif %}
+    {{ return(none) }}
 {% endmacro %}
 
 

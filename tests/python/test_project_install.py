@@ -12,7 +12,7 @@ import pytest
 import yaml
 
 from inputs import analyses, analysis, simulate, unit_tables
-from project import ROOT, Project
+from project import MOMENTS, ROOT, SETTINGS, DbtError, Project
 from regularized_iv.tables import TABLES, dtype
 
 UNITS = unit_tables(simulate(0))
@@ -148,3 +148,16 @@ def test_empty_inputs_give_typed_tables_with_no_estimate(project, inputs):
     assert column_types(project) == declared_types()
     assert project.table("riv_arm_stats").empty
     assert project.table("riv_estimator_comparison where status <> 'not_identified'").empty
+
+
+def test_project_that_makes_every_model_a_view_is_told_where_to_move_that(project):
+    project.configure(vars=analyses() | project.load(**UNITS), models={"+materialized": "view"})
+    with pytest.raises(DbtError, match="under your own project's name"):
+        project.dbt("run")
+
+
+def test_compile_works_after_a_change_of_input_form(project):
+    project.run(analyses(), SETTINGS, **UNITS)
+    assert project.run(analyses(), MOMENTS, command="compile", effect_estimates=NO_EFFECTS)
+    with pytest.raises(DbtError, match="Include that model"):
+        project.run(analyses(), "stg_riv__summaries", effect_estimates=NO_EFFECTS)
