@@ -7,10 +7,9 @@ import pandas as pd
 
 ABSENT = "n/a"
 
-STATUS_MEANINGS = {
-    "not_identified": "These experiments cannot tell what this driver does.",
+STATUS_CAVEATS = {
     "noise_unknown": "Covariances between the metrics are missing, so the interval allows for any.",
-    "weak": "The experiments barely moved this driver: go by the interval, not the estimate.",
+    "weak": "The evidence is thin, so go by the interval, not the estimate.",
 }
 
 

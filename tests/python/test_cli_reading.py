@@ -4,8 +4,8 @@ import gzip
 import re
 from datetime import date, datetime
 
+import duckdb
 import jinja2
-import pandas as pd
 import pytest
 
 from regularized_iv import duck
@@ -195,7 +195,7 @@ def test_a_path_is_only_a_path(read, tmp_path, name):
 
 def test_parquet_is_read_in_place(tmp_path):
     path = tmp_path / "in.parquet"
-    pd.DataFrame({"Unit ID": ["007"], 'a "b"': [1]}).to_parquet(path)
+    duckdb.sql("""select '007' as "Unit ID", 1 as "a ""b\"\"\" """).write_parquet(str(path))
     wanted = wanted_columns("outcomes", {"riv_analyses": [], "riv_columns": {}})
     with duck.connect() as connection:
         load_file(connection, path, "loaded", wanted, Spelling())

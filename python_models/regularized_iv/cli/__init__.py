@@ -4,13 +4,12 @@ import argparse
 import io
 import sys
 from collections.abc import Sequence
-from importlib.metadata import version
 from typing import NoReturn
 
-from regularized_iv.cli import fit, path, report
+from regularized_iv.cli import build, fit, path, report
 from regularized_iv.errors import InputError
 
-COMMANDS = (fit, report, path)
+COMMANDS = (fit, build, report, path)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -23,7 +22,6 @@ def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="riv", description="Causal effects of driver metrics on an outcome, from A/B tests."
     )
-    parser.add_argument("--version", action="version", version=version("regularized-iv"))
     commands = parser.add_subparsers(title="commands", dest="command", required=True)
     for command in COMMANDS:
         command.add_parser(commands).set_defaults(run=command.run)

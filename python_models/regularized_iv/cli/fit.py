@@ -1,6 +1,7 @@
 """`riv fit`: the dbt package on CSV or Parquet files."""
 
 import argparse
+import gc
 from pathlib import Path
 
 from regularized_iv.cli.inputs import INPUTS, flag
@@ -35,6 +36,8 @@ def add_parser(commands: argparse._SubParsersAction) -> argparse.ArgumentParser:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    # Starting dbt makes millions of objects that all stay alive, so collecting is wasted time.
+    gc.set_threshold(200_000)
     from regularized_iv.cli.pipeline import fit_files
 
     fit_files(arguments)

@@ -26,7 +26,8 @@ def fit_files(arguments: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory(prefix="riv-") as folder:
         scratch = Path(folder) / "scratch.duckdb"
         _load_inputs(scratch, files, settings, spelling, progress)
-        project.run_package(scratch, settings, progress)
+        tables = store.KEPT if arguments.database else printing.PRINTED
+        project.run_package(scratch, settings, tables, progress)
         with duck.connect() as connection:
             duck.attach(connection, scratch, "scratch", read_only=True)
             connection.execute("use scratch")

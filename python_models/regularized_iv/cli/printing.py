@@ -7,6 +7,9 @@ import duckdb
 import pandas as pd
 
 from regularized_iv import display
+from regularized_iv.cli.settings import with_flags
+
+PRINTED = ["riv_coefficients", "riv_diagnostics", "riv_exclusions", "riv_scenario_effects"]
 
 
 def summary(connection: duckdb.DuckDBPyConnection) -> str:
@@ -62,15 +65,15 @@ def _scenarios(rows: pd.DataFrame, level: str) -> str:
 
 def _warnings(coefficients: pd.DataFrame, diagnostics: pd.DataFrame) -> str:
     statuses = set(coefficients.status)
-    notes = [
-        f"{name}: {text}" for name, text in display.STATUS_MEANINGS.items() if name in statuses
-    ]
+    notes = [f"{name}: {text}" for name, text in display.STATUS_CAVEATS.items() if name in statuses]
     for row in diagnostics[diagnostics.status != "ok"].itertuples():
         subject = "" if pd.isna(row.driver) else f" ({row.driver})"
-        notes.append(f"{row.diagnostic}{subject}: {row.message}")
+        notes.append(f"{row.diagnostic}{subject}: {with_flags(str(row.message))}")
     width = min(shutil.get_terminal_size().columns, 100)
     lines = [
-        textwrap.fill(note, width, initial_indent="  - ", subsequent_indent="    ")
+        textwrap.fill(
+            note, width, initial_indent="  - ", subsequent_indent="    ", break_on_hyphens=False
+        )
         for note in notes
     ]
     return "\n".join(["Warnings", *lines]) if lines else ""

@@ -3,16 +3,15 @@
 import os
 import re
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from regularized_iv import duck
-from regularized_iv.cli.inputs import INPUTS, flag
 from regularized_iv.cli.path import project_folder
-from regularized_iv.cli.settings import SETTING_FLAGS, Vars
+from regularized_iv.cli.settings import Vars, tag_names, with_flags
 from regularized_iv.errors import InputError
 
 _DBT_FLAGS = (
@@ -25,7 +24,10 @@ _DBT_FLAGS = (
 )
 
 
-def run_package(database: Path, settings: Vars, progress: Callable[[str], None]) -> None:
+def run_package(
+    database: Path, settings: Vars, tables: Iterable[str], progress: Callable[[str], None]
+) -> None:
+    """Builds `tables` and what they need."""
     progress("Starting dbt")
     from dbt.adapters.duckdb.connections import DuckDBConnectionManager
     from dbt.cli.main import dbtRunner
@@ -42,27 +44,25 @@ def run_package(database: Path, settings: Vars, progress: Callable[[str], None])
             progress(f"[{step.index}/{step.total}] {step.node_info.node_name}")
 
     command = ["run", f"--project-dir={folder}", f"--profiles-dir={folder}", *_DBT_FLAGS]
+    command += ["--select", *(f"+{table}" for table in tables)]
     run = dbtRunner(callbacks=[report]).invoke([*command, "--vars", yaml.safe_dump(settings)])
     DuckDBConnectionManager.close_all_connections()
     if isinstance(run.exception, KeyboardInterrupt):
         raise run.exception
     if not run.success:
-        raise InputError(plain_message(_failure(run)))
+        raise InputError(_failure(run, settings))
 
 
-def plain_message(message: str) -> str:
-    """dbt's error without its heading and its trail of macros, and with flags for vars."""
-    lines = [line.strip() for line in message.splitlines()]
+def _failure(run: Any, settings: Vars) -> str:
+    """dbt's error, less its heading and its trail of macros."""
+    message = run.exception or next(node.message for node in run.result if node.status == "error")
     noise = re.compile(r"$|> |(Compilation|Runtime|Database|Parsing) Error|compiled code at")
-    text = "\n".join([line for line in lines if not noise.match(line)][:2])
-    names = "|".join([*INPUTS, *SETTING_FLAGS])
-    return re.sub(rf"\briv_({names})\b", lambda match: flag(match[1]), text)
-
-
-def _failure(run: Any) -> str:
-    if run.exception:
-        return str(run.exception)
-    return next(node.message for node in run.result if node.status == "error")
+    lines = [line.strip() for line in str(message).splitlines()]
+    text = with_flags("\n".join([line for line in lines if not noise.match(line)][:2]))
+    # The only SQL that the user wrote is the likely cause of an error in DuckDB's own words.
+    if tag_names(settings) and re.match("(Binder|Parser|Conversion|Catalog) Error", text):
+        return f"Check the `where` condition. {text}"
+    return text
 
 
 def _write_project(folder: Path, database: Path) -> None:

@@ -18,7 +18,7 @@ Vars = dict[str, Any]
 
 INPUT_SCHEMA = "inputs"
 _ANALYSIS_FLAGS = ("name", "outcome", "drivers", "covariates", "where")
-SETTING_FLAGS = ("missing_units", "data_complete_through", "confidence_level")
+_SETTING_FLAGS = ("missing_units", "data_complete_through", "confidence_level")
 
 
 def input_files(arguments: argparse.Namespace) -> dict[str, Path]:
@@ -38,7 +38,7 @@ def input_files(arguments: argparse.Namespace) -> dict[str, Path]:
 
 def dbt_vars(arguments: argparse.Namespace, files: dict[str, Path]) -> Vars:
     settings = _read_settings(arguments.settings) if arguments.settings else {}
-    for name in SETTING_FLAGS:
+    for name in _SETTING_FLAGS:
         if getattr(arguments, name) is not None:
             settings[f"riv_{name}"] = getattr(arguments, name)
     if arguments.noise_correlations == "independent":
@@ -49,6 +49,12 @@ def dbt_vars(arguments: argparse.Namespace, files: dict[str, Path]) -> Vars:
     _add_metrics(settings, arguments.metric)
     _check_text(settings)
     return settings
+
+
+def with_flags(message: str) -> str:
+    """A message of the package, with the flag in place of each var that has one."""
+    names = "|".join([*INPUTS, *_SETTING_FLAGS])
+    return re.sub(rf"\briv_({names})\b(:(?= (zero|exclude)))?", lambda var: flag(var[1]), message)
 
 
 def metric_names(settings: Vars) -> list[str]:
@@ -63,7 +69,7 @@ def metric_names(settings: Vars) -> list[str]:
 
 def tag_names(settings: Vars) -> list[str]:
     """Every word of the `where` conditions, as each may name a tag of the experiments."""
-    conditions = " ".join(str(each.get("where", "")) for each in settings["riv_analyses"])
+    conditions = " ".join(str(each.get("where") or "") for each in settings["riv_analyses"])
     return [quoted or bare for quoted, bare in re.findall(r'"([^"]+)"|(\w+)', conditions)]
 
 

@@ -121,9 +121,9 @@ def _slope(x: pd.Series, slope: float | None, label: str, colour: str, dash: str
 
 def path(results: Results) -> list[Figure]:
     rows = results["regularization_path"]
-    rows = rows[rows.estimator == "l0"].sort_values("value")
+    rows = rows[rows.estimator == "l0"].sort_values("value", kind="stable")
     curves = [("Cross-validation loss", rows.drop_duplicates("value"), "cv_loss", "loss")]
-    for driver, of_driver in rows.groupby("driver"):
+    for driver, of_driver in rows.groupby("driver", sort=False):
         curves.append((str(driver), of_driver, "estimate", "estimate"))
     return [
         Figure(title, _curve(curve, column, y_title))

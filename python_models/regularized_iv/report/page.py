@@ -30,6 +30,11 @@ def render_report(results: Results) -> str:
         "count": display.count,
         "or_blank": lambda value: "" if pd.isna(value) else value,
     }
+    # pandas' NA, unlike NaN, raises an error in a comparison.
+    results = {
+        name: rows.astype(dict.fromkeys(rows.select_dtypes("Float64"), float))
+        for name, rows in results.items()
+    }
     coefficients, graph = results["coefficients"], results["causal_graph"]
     is_chain = ~graph.total_effect.eq(graph.edge_effect) & graph.total_effect.notna()
     return environment.get_template("page.html").render(
@@ -54,9 +59,7 @@ def _analysis(everything: Results, name: str) -> dict[str, Any]:
         "name": name,
         "fit": next(coefficients.itertuples()),
         "answers": wording.answers(coefficients, results["estimator_comparison"]),
-        "warnings": _rows(
-            diagnostics[diagnostics.status != "ok"].sort_values("status", kind="stable")
-        ),
+        "warnings": _warnings(diagnostics),
         "diagnostics": list(diagnostics.itertuples()),
         "estimator_charts": charts.estimators(results),
         "effect_charts": charts.effects(results),
@@ -75,6 +78,12 @@ def _analysis(everything: Results, name: str) -> dict[str, Any]:
         "exclusions": _rows(results["exclusions"].sort_values("n_units", ascending=False)),
         "n_exclusions": len(results["exclusions"]),
     }
+
+
+def _warnings(diagnostics: pd.DataFrame) -> list[list[Any]]:
+    """One list for each check that did not pass, however many drivers it names. Failures first."""
+    rows = diagnostics[diagnostics.status != "ok"].sort_values("status", kind="stable")
+    return [_rows(of_check) for _, of_check in rows.groupby("diagnostic", sort=False)]
 
 
 def _largest(rows: pd.DataFrame, column: str) -> pd.DataFrame:

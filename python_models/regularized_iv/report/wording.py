@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from regularized_iv.display import STATUS_MEANINGS, interval, number, percent
+from regularized_iv.display import STATUS_CAVEATS, interval, number, percent
 
 DIGITS = 3
 
@@ -23,8 +23,7 @@ def answer(row: Any, observational: float | None) -> Answer:
     """`row` is from riv_coefficients, and `observational` is the same driver's unit-level slope."""
     if row.status == "not_identified":
         sentence = f"These experiments cannot tell how {row.driver} affects {row.outcome}."
-        remedy = f"That takes experiments that move {row.driver} clearly, and on its own."
-        return Answer(row.driver, row.status, "Unknown", sentence, [remedy])
+        return Answer(row.driver, row.status, "Unknown", sentence, ["The warnings below say why."])
 
     bounds = interval(row.ci_lower, row.ci_upper, DIGITS)
     notes = [f"{percent(row.confidence_level)} interval: {bounds}."]
@@ -34,7 +33,7 @@ def answer(row: Any, observational: float | None) -> Answer:
     else:
         # The estimate alone would look more certain than it is.
         figure = bounds
-        notes.append(STATUS_MEANINGS[row.status])
+        notes.append(STATUS_CAVEATS[row.status])
     if observational is not None and sign * observational < 0:
         notes.append(
             f"A plain regression on units has the opposite sign ({number(observational, DIGITS)})."
