@@ -80,7 +80,8 @@
         ) %}
         {{
             riv_fit_rows(
-                previous, {"text_warnings": "concat_ws(', ', " ~ name ~ ", text_warnings)"}
+                previous,
+                {"text_warnings": "concat_ws(', ', " ~ name ~ ", nullif(text_warnings, ''))"},
             )
         }}
         where result_table <> 'record'

@@ -2,19 +2,14 @@
    beside the old table and then swaps names, so that a model can read its last table and an
    interrupted run loses nothing. #}
 {% materialization riv_table, adapter = "spark" %}
-    {% if config.get("file_format") in ["delta", "iceberg"] %}
-        {# These formats replace a table in one step. #}
+    {# Files at a location_root would not move with their table's name. #}
+    {% if riv_is_transactional(config) or config.get("location_root") %}
         {{ return(materialization_table_spark()) }}
-    {% elif config.get("location_root") %}
-        {% do regularized_iv.riv_fail(
-            "regularized_iv cannot replace a table of plain files at a location_root. "
-            ~ "For its models, remove location_root or set file_format to delta or iceberg."
-        ) %}
     {% endif %}
     {% set table, existing = this.incorporate(type="table"), load_relation(this) %}
-    {% set backup = regularized_iv.riv_beside(table, "__backup") %}
+    {% set backup = riv_beside(table, "__backup") %}
     {# A killed write leaves files under its name, and Spark refuses to use that name again. #}
-    {% set next = regularized_iv.riv_beside(table, "__next_" ~ invocation_id[:8]) %}
+    {% set next = riv_beside(table, "__next_" ~ invocation_id[:8]) %}
     {% for row in run_query(
         "show tables in " ~ table.schema ~ " like '" ~ table.identifier ~ "__next_*'"
     ) %}
@@ -34,6 +29,12 @@
     {% do drop_relation_if_exists(load_relation(backup)) %}
     {{ return({"relations": [table]}) }}
 {% endmaterialization %}
+
+
+{# Whether a Spark model's file format replaces a table in one step. #}
+{% macro riv_is_transactional(config) %}
+    {{ return(config.get("file_format") in ["delta", "iceberg"]) }}
+{% endmacro %}
 
 
 {% macro riv_beside(relation, suffix) %}
@@ -57,13 +58,15 @@
 
 {# Only the backup is there after a run that stopped in the middle of a swap. #}
 {% macro spark__riv_previous_table(table, node) %}
-    {% if node.config.materialized != "riv_table" %}
-        {% do riv_fail(
-            "On Spark, "
+    {% set is_swapped = node.config.materialized == "riv_table" and not node.config.location_root %}
+    {% if not is_swapped and not riv_is_transactional(node.config) %}
+        {% do log(
+            "regularized_iv: "
             ~ node.name
-            ~ " needs the package's own materialization. In dbt_project.yml, "
-            ~ "set models: {regularized_iv: {+materialized: riv_table}}."
+            ~ " starts anew, since this project sets its materialized or location_root.",
+            info=true,
         ) %}
+        {{ return(none) }}
     {% endif %}
     {{ return(load_relation(table) or load_relation(riv_beside(table, "__backup"))) }}
 {% endmacro %}
