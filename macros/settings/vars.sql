@@ -79,7 +79,7 @@
     {# render() leaves out the filter that --empty puts on a ref. #}
     {% set settings = fromjson(run_query("select settings from " ~ relation.render())[0][0]) %}
     {% if ("assignments" in settings.inputs) == riv_has_units() %}
-        {{ return(settings) }}
+        {% do riv_prepare_session(settings.plan) %} {{ return(settings) }}
     {% endif %}
     {% if riv_is_building() %}
         {% do riv_fail(
