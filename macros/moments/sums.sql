@@ -33,11 +33,18 @@
             centered as ({{ riv_centered(plan, carried, states, centers) }}),
         {% endif %}
 
-        products as (
-            select
-                *{% for a, b in plan.pairs %}, m{{ a }} * m{{ b }} as p{{ loop.index }}{% endfor %}
-            from {{ "centered" if centers else "capped" }}
-        ),
+        {% if is_late %}
+            products as (
+                select
+                    *
+                    {% for a, b in plan.pairs %}
+                        , m{{ a }} * m{{ b }} as p{{ loop.index }}
+                    {% endfor %}
+                from capped
+            ),
+
+            members as (select {{ unnested }} from products),
+        {% endif %}
 
         {% set means, comoments = [], [] %}
         {% for _ in plan.metrics %}
@@ -47,9 +54,8 @@
             ) %}
         {% endfor %}
         {% for a, b in plan.pairs %}
-            {% do comoments.append(
-                "sum(p%d) - sum(m%d) * sum(m%d) / count(*)" % (loop.index, a, b)
-            ) %}
+            {% set product = "p%d" % loop.index if is_late else "m%d * m%d" % (a, b) %}
+            {% do comoments.append("sum(%s) - sum(m%d) * sum(m%d) / count(*)" % (product, a, b)) %}
         {% endfor %}
         sums as (
             select
@@ -61,7 +67,7 @@
                 max(n_experiments) > 1 as has_shared_units,
                 {{ riv_array(means) }} as means,
                 {{ riv_array(comoments) }} as comoments
-            from (select {{ unnested if is_late else "*" }} from products) as members
+            from {{ "members" if is_late else "centered" if centers else "capped" }}
             group by arm_key, {{ states | join(", ") }}
         )
 

@@ -17,7 +17,7 @@
     {% set is_timed = plan.metrics | selectattr("event") | list | length > 0 %}
     {% set has_columns = plan.metrics | selectattr("column") | list | length > 0 %}
     {% set is_by_experiment = has_columns and "experiment_id" in settings.inputs.outcomes.columns %}
-    {% set is_listed = target.type == "duckdb" and not is_timed and not is_by_experiment %}
+    {% set is_listed = riv_is_listed(settings) %}
     with
         assignments as ({{ riv_keyed_assignments(settings, is_timed) }}),
 
