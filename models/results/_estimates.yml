@@ -29,13 +29,13 @@ anchors:
       data_type: string
       description: >
         The first that applies of not_identified (the experiments cannot tell), noise_unknown
-        (covariances are missing and the interval allows for any), weak (the estimate and standard
-        error alone would mislead) and ok.
+        (covariances are missing and the interval allows for any), weak (the evidence is thin, or
+        this estimator is biased here) and ok.
     - name: warnings
       data_type: string
       description: >
         Comma-separated names of the diagnostics that did not pass, for this driver or the whole
-        analysis. NULL when all passed.
+        analysis. Empty when all passed.
     - {name: n_experiments, data_type: bigint, description: Experiments in the fit with two or more arms.}
     - {name: confidence_level, data_type: *double, description: "Level of the interval, such as 0.95."}
     - {name: fitted_at, data_type: timestamp, description: "When the fit ran, in UTC."}
@@ -48,15 +48,30 @@ models:
   - name: riv_estimator_comparison
     description: Every estimator side by side. One row per analysis, estimator and driver.
     columns: *coefficient_columns
+    data_tests:
+      - regularized_iv.riv_coefficients_agree: {name: riv_coefficients_agree_with_their_status}
 
   - name: riv_diagnostics
     description: Checks on the data and the fit. One row per check, explained in docs/diagnostics.md.
+    data_tests:
+      - regularized_iv.riv_no_diagnostic_has:
+          name: riv_no_diagnostic_fails
+          arguments: {status: fail}
+      - regularized_iv.riv_no_diagnostic_has:
+          name: riv_no_diagnostic_warns
+          arguments: {status: warn}
     columns:
       - *analysis
       - {name: diagnostic, data_type: string, description: Name of the check.}
       - {name: driver, data_type: string, description: The driver checked. NULL for the whole analysis.}
       - {name: value, data_type: *double, description: The figure that is held against a threshold.}
-      - {name: status, data_type: string, description: "One of ok, warn and fail."}
+      - name: status
+        data_type: string
+        description: One of ok, warn and fail.
+        data_tests:
+          - accepted_values:
+              name: riv_diagnostics_have_a_known_status
+              arguments: {values: [ok, warn, fail]}
       - {name: message, data_type: string, description: What was found and what to do about it.}
 
   - name: riv_regularization_path

@@ -144,7 +144,9 @@ class Fitted:
         return estimators[name](self.contrasts, self.confidence_level)
 
     def _judged(self, name: str, estimate: Estimate) -> Estimate:
-        """An estimator that leaves the noise in is ok only where `jive` bears it out."""
+        """`jive` needs the fewest assumptions, so the other three are ok only if it agrees."""
+        if name == "liml":
+            return estimate.demoted(self.jive.status != OK, WEAK)
         if name not in ("tsls", "l0"):
             return estimate
         is_biased = np.abs(estimate.beta - self.jive.beta) > TOLERABLE_BIAS * estimate.std_error

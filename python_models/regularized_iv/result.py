@@ -120,4 +120,6 @@ class FitResult:
         ]
 
     def _table(self, name: str, rows: pd.DataFrame | list[dict[str, object]]) -> pd.DataFrame:
-        return shape(name, pd.DataFrame(rows).assign(analysis=self.fitted.analysis))
+        table = shape(name, pd.DataFrame(rows).assign(analysis=self.fitted.analysis))
+        # NaN, unlike pd.NA, can be compared, plotted and passed to NumPy.
+        return table.astype(dict.fromkeys(table.select_dtypes("Float64"), float))

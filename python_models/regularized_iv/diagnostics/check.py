@@ -30,7 +30,7 @@ def given_checks(rows: pd.DataFrame | Iterable[Check | tuple] | None) -> list[Ch
     return [check._replace(driver=None) if pd.isna(check.driver) else check for check in checks]
 
 
-def warnings_for(checks: list[Check], driver: str) -> str | None:
+def warnings_for(checks: list[Check], driver: str) -> str:
     """The names of the checks that did not pass, for the driver or the whole analysis."""
     failed = (c.diagnostic for c in checks if c.status != PASS and c.driver in (None, driver))
-    return ", ".join(dict.fromkeys(failed)) or None
+    return ", ".join(dict.fromkeys(failed))

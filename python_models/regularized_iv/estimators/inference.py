@@ -42,14 +42,11 @@ class ScoreTest:
         return 2 * stdtr(self.df, -np.sqrt(squared)).max(axis=0)
 
 
-def infer(equation: Equation, confidence_level: float, bend: Equation | None = None) -> Estimate:
-    """Wald intervals; or with `bend`, ones that allow for the noise in that equation's slope."""
+def infer(
+    equation: Equation, confidence_level: float, tilt: Floats | float = 0, curve: Floats | float = 0
+) -> Estimate:
     covariance, test = wald_test(equation)
-    if bend is not None:
-        tilt, curve = bending(bend, np.tile(bend.solution.b, (len(covariance), 1)))
-        # A slope below zero means less spread than noise alone gives: nothing moved the driver.
-        is_positive = np.diag(bend.solution.inverse) > 0
-        test = replace(test, tilt=tilt, curve=np.where(is_positive, curve, 1e12))
+    test = replace(test, tilt=tilt, curve=curve)
     pulls = equation.pulls(equation.contrasts.experiment, power=1)
     estimate = conclude(equation.solution, covariance, test, confidence_level)
     return replace(estimate, without=equation.solution.beta - pulls)
@@ -96,10 +93,13 @@ def refit_directions(solution: Solution) -> Floats:
 
 
 def bending(equation: Equation, b: Floats) -> tuple[Floats, Floats]:
-    """The tilt and curve of each coefficient's score, from its own row of `b` (P, M)."""
+    """The tilt and curve of each coefficient's score, at `b` (M,) or its own row of it."""
     direction = refit_directions(equation.solution)
+    b = np.broadcast_to(b, direction.shape)
     curve = score_covariance(equation, direction, direction)
-    return score_covariance(equation, b, direction), curve.clip(0)
+    # A slope below zero means less spread than noise alone gives: nothing moved the driver.
+    is_positive = np.diag(equation.solution.inverse) > 0
+    return score_covariance(equation, b, direction), np.where(is_positive, curve.clip(0), 1e12)
 
 
 def score_covariance(equation: Equation, left: Floats, right: Floats) -> Floats:

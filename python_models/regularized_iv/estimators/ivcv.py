@@ -12,7 +12,16 @@ from regularized_iv.folds import assign_folds
 from regularized_iv.linalg import cross, outer, scales, whitener
 from regularized_iv.moments import Floats, Ints
 
-THRESHOLDS = (1, 0.5, 0.2, 0.1, 0.05, 0.02, 0.01, 1e-3, 1e-4, 1e-5, 1e-6, 1e-8, 1e-12)
+# With heavy-tailed effects the best threshold can keep only a few very strong contrasts.
+THRESHOLDS = (
+    1,
+    0.5,
+    0.2,
+    0.1,
+    0.05,
+    0.02,
+    *(float(f"1e-{k}") for k in (2, 3, 4, 6, 8, 16, 32, 64, 128, 256)),
+)
 _FOLDS = 10
 _SPLITS = 10
 _SEED = 0

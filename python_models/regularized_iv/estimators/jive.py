@@ -6,7 +6,7 @@ the contrast, not of the arm, so experiment fixed effects add no bias.
 
 from regularized_iv.contrasts import Contrasts
 from regularized_iv.estimators.estimate import Estimate
-from regularized_iv.estimators.inference import infer
+from regularized_iv.estimators.inference import bending, infer
 from regularized_iv.estimators.linear import Equation, Solution, solve
 from regularized_iv.linalg import cross
 
@@ -16,11 +16,7 @@ def solve_jive(contrasts: Contrasts) -> Solution:
     return solve(between - contrasts.noise_sum(contrasts.weight), between)
 
 
-def jive_equation(contrasts: Contrasts) -> Equation:
-    weight = contrasts.weight
-    return Equation(contrasts, solve_jive(contrasts), weight[:, None] * contrasts.x, weight)
-
-
 def jive(contrasts: Contrasts, confidence_level: float) -> Estimate:
-    equation = jive_equation(contrasts)
-    return infer(equation, confidence_level, bend=equation)
+    weight = contrasts.weight
+    equation = Equation(contrasts, solve_jive(contrasts), weight[:, None] * contrasts.x, weight)
+    return infer(equation, confidence_level, *bending(equation, equation.solution.b))

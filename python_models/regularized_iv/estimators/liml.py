@@ -11,7 +11,7 @@ from scipy.special import chdtrc
 
 from regularized_iv.contrasts import Contrasts
 from regularized_iv.estimators.estimate import WEAK, Estimate
-from regularized_iv.estimators.inference import infer
+from regularized_iv.estimators.inference import bending, infer
 from regularized_iv.estimators.linear import Equation, Solution, solve
 from regularized_iv.linalg import cross, ratio, smallest_ratio, whitener
 from regularized_iv.moments import Floats
@@ -46,8 +46,9 @@ def liml(contrasts: Contrasts, confidence_level: float) -> Estimate:
     # Drivers cleaned of the residual's noise give errors that hold with many instruments (Bekker).
     cleaned = contrasts.x - np.outer(residual, noise[:-1] / (variance or np.inf))
     equation = Equation(contrasts, solution, weight[:, None] * cleaned, np.zeros(len(weight)))
-    bend = replace(equation, instrument=weight[:, None] * contrasts.x, gain=weight)
-    estimate = infer(equation, confidence_level, bend)
+    # They are uncorrelated with the residual, so the score has no tilt.
+    raw = replace(equation, instrument=weight[:, None] * contrasts.x, gain=weight)
+    estimate = infer(equation, confidence_level, curve=bending(raw, solution.b)[1])
 
     spare = round(contrasts.count.sum()) - len(solution.beta)
     sargan = ratio(weight @ residual**2, variance)

@@ -1,6 +1,7 @@
 """Intervals that hold whatever the missing covariances are: their range, plus sampling error."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.special import ndtri
@@ -41,7 +42,7 @@ def bounded(equation: Equation, radius: Contrasts, confidence_level: float) -> E
         below.p_value(-span.lower.clip(min=0)),
         above.p_value(-span.upper.clip(max=0)),
     )
-    is_bounded = solution.identified & np.isfinite(upper) & (np.diag(solution.inverse) > 0)
+    is_bounded = solution.identified & np.isfinite(upper)
     status = np.where(is_bounded, NOISE_UNKNOWN, NOT_IDENTIFIED).astype(object)
     estimate = Estimate(span.middle, covariance, lower, upper, p_value, status)
     return matching_covariance(estimate, confidence_level)
@@ -55,10 +56,7 @@ def _test_at_end(
     direction = refit_directions(solution)
     b = solution.b + (end - solution.beta)[:, None] * direction
 
-    def unknown_part(left: Floats, right: Floats) -> Floats:
-        forms = noise_forms(radius, np.abs(left), np.abs(right))
-        return (1 / radius.count) @ (equation.loading**2 * forms)
-
+    unknown_part = partial(_covariance_slack, equation, radius)
     tilt, curve = bending(equation, b)
     sampling = score_covariance(equation, b, b) + unknown_part(b, b)
     clustered = centre.variance[0] + (sampling - centre.variance[1]).clip(0)
@@ -70,6 +68,16 @@ def _test_at_end(
         tilt=(tilt + side * unknown_part(b, direction)) * growth**2,
         curve=(curve + unknown_part(direction, direction)) * growth**2,
     )
+
+
+def _covariance_slack(equation: Equation, radius: Contrasts, left: Floats, right: Floats) -> Floats:
+    """(P,): the most that the missing covariances can add to `score_covariance`."""
+    rows = np.pad(equation.solution.inverse, [(0, 0), (0, 1)])
+    known = [np.abs(noise_forms(equation.contrasts, rows, b)) for b in (left, right)]
+    extra = [noise_forms(radius, np.abs(rows), np.abs(b)) for b in (left, right)]
+    corrections = (known[0] + extra[0]) * (known[1] + extra[1]) - known[0] * known[1]
+    plain = equation.loading**2 * noise_forms(radius, np.abs(left), np.abs(right))
+    return (1 / radius.count) @ (plain + equation.gain[:, None] ** 2 * corrections)
 
 
 def matching_covariance(estimate: Estimate, confidence_level: float) -> Estimate:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from regularized_iv.errors import InputError
 from regularized_iv.inputs.columns import labels, lookup, numbers, positions
+from regularized_iv.inputs.correlations import all_possible, complete, nearest_possible
 from regularized_iv.inputs.stats import ArmStats
 from regularized_iv.linalg import blocks, diagonals, outer
 from regularized_iv.moments import Flags, Floats, Ints
@@ -15,7 +16,6 @@ COVARIANCE_COLUMNS = ("experiment_id", "arm_id", "metric_a", "metric_b", "covari
 _CHUNK_ROWS = 500_000
 # Exports round their figures, so a correlation of one may arrive slightly above it.
 _ROUNDING = 2e-3
-_COMPLETION_STEPS = 300
 
 
 def read_covariances(
@@ -81,7 +81,7 @@ def _store(covariance: Floats, stats: ArmStats, arm: Ints, a: Ints, b: Ints, val
     earlier = covariance[arm, a, b]
     covariance[arm, a, b] = value
     stored = covariance[arm, b, a] = covariance[arm, a, b]
-    slack = _ROUNDING * np.sqrt(stats.variance[arm, a] * stats.variance[arm, b])
+    slack = _ROUNDING * stats.largest_sd[arm, a] * stats.largest_sd[arm, b]
     refuse(
         (np.abs(earlier - value) > slack) | (np.abs(stored - value) > slack),
         "conflicting covariances. Keep one row for each pair, and variances equal to arm_stats.",
@@ -92,9 +92,7 @@ def _check_and_fill(covariance: Floats, stats: ArmStats, rows: slice) -> Flags:
     block = covariance[rows]
     sd = np.sqrt(stats.variance[rows])
     bound = outer(sd)
-    # The covariances of a constant metric come out as rounding error, not as zero.
-    slack = outer(sd + 1e-12 * np.abs(stats.mean[rows])) * (1 + _ROUNDING)
-    impossible = np.abs(block) > slack
+    impossible = np.abs(block) > outer(stats.largest_sd[rows]) * (1 + _ROUNDING)
     if impossible.any():
         arm, a, b = np.argwhere(impossible)[0]
         raise _pair_error(
@@ -109,40 +107,25 @@ def _check_and_fill(covariance: Floats, stats: ArmStats, rows: slice) -> Flags:
     np.copyto(block, 0, where=unknown | (bound == 0))
     np.clip(block, -bound, bound, out=block)
     correlation = block / np.where(bound > 0, bound, 1)
-    if not _all_possible(correlation):
-        _complete(correlation, unknown, stats, rows.start)
-        np.copyto(block, correlation * bound, where=unknown)
+    if not all_possible(correlation):
+        complete(correlation, unknown)
+        _refuse_impossible(correlation, unknown, stats, rows.start)
+        block[:] = nearest_possible(correlation) * bound
     return unknown
 
 
-def _all_possible(correlation: Floats) -> bool:
-    try:
-        np.linalg.cholesky(correlation + _ROUNDING * np.eye(correlation.shape[1]))
-    except np.linalg.LinAlgError:
-        return False
-    return True
-
-
-def _complete(correlation: Floats, unknown: Flags, stats: ArmStats, first_arm: int) -> None:
-    """Move the unknown entries until each matrix is a possible one, by alternating projections."""
-    arms = np.arange(len(correlation))
-    for _ in range(_COMPLETION_STEPS):
-        values, vectors = np.linalg.eigh(correlation[arms])
-        faulty = values[:, 0] < -_ROUNDING
-        arms, values, vectors = arms[faulty], values[faulty], vectors[faulty]
-        if not len(arms):
-            return
-        if not unknown[arms[0]].any():
-            break
-        # Reflecting, not clipping, the negative eigenvalues gets there in far fewer steps.
-        nearest = (vectors * np.abs(values)[:, None, :]) @ vectors.mT
-        correlation[arms] = np.where(unknown[arms], nearest, correlation[arms])
-    involved = np.sort(np.argsort(-np.abs(vectors[0, :, 0]))[:3])
-    raise InputError(
-        f"Metrics {', '.join(repr(stats.metrics[m]) for m in involved)} "
-        f"{stats.place(first_arm + arms[0])} have correlations that are impossible together. "
-        "Compute all covariances on the same units, or correct the given correlations."
-    )
+def _refuse_impossible(correlation: Floats, unknown: Flags, stats: ArmStats, first: int) -> None:
+    values, vectors = np.linalg.eigh(correlation)
+    # Where only a singular matrix is possible, completion nears it slowly.
+    faulty = values[:, 0] < -_ROUNDING * np.where(unknown.any(axis=(1, 2)), 10, 1)
+    if faulty.any():
+        arm = int(faulty.argmax())
+        involved = np.sort(np.argsort(-np.abs(vectors[arm, :, 0]))[:3])
+        raise InputError(
+            f"Metrics {', '.join(repr(stats.metrics[m]) for m in involved)} "
+            f"{stats.place(first + arm)} have correlations that are impossible together. "
+            "Compute all covariances on the same units, or correct the given correlations."
+        )
 
 
 def _pair_error(stats: ArmStats, arm: int, a: int, b: int, problem: str) -> InputError:

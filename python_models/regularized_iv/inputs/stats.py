@@ -1,6 +1,7 @@
 """A frame shaped like riv_arm_stats, as checked arrays of arms by metrics."""
 
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -27,6 +28,11 @@ class ArmStats:
     n: Floats  # (A, M)
     mean: Floats  # (A, M)
     variance: Floats  # (A, M)
+
+    @cached_property
+    def largest_sd(self) -> Floats:
+        """Allows for rounding: a constant metric's covariances do not come out as exactly zero."""
+        return np.sqrt(self.variance) + 1e-11 * np.abs(self.mean)
 
     def subset(self, keep: Flags) -> Self:
         return replace(self, **{f.name: getattr(self, f.name)[keep] for f in fields(self)[1:]})

@@ -1,0 +1,20 @@
+"""The pages on the library keep up with it."""
+
+import re
+
+from conftest import ROOT
+
+from regularized_iv.diagnostics import _AFTER_A_FIT, _ALWAYS
+
+
+def test_the_python_example_recovers_its_truth():
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)
+    scope = {}
+    exec(example, scope)
+    row = scope["result"].coefficients.iloc[0]
+    assert 0.2 < row.ci_lower < 0.5 < row.ci_upper < 0.8
+
+
+def test_every_diagnostic_has_an_entry():
+    headings = re.findall(r"^## (.*)", (ROOT / "docs/diagnostics.md").read_text(), re.M)
+    assert {d.__name__ for d in (*_ALWAYS, *_AFTER_A_FIT)} <= set(" ".join(headings).split())
