@@ -23,10 +23,10 @@ from regularized_iv.tables import TABLES, shape
 
 MARKUP = "<b>x</b></script><img src=x> &amp; {{ 7 * 7 }} %{x}"
 
-# Hovers over a point, then logs what the page shows. It is the only line the console should get.
+# Has every plot drawn, hovers over a point and logs what the page shows: the console's only line.
 PROBE = """<script>
+dispatchEvent(new Event("beforeprint"));
 setTimeout(() => {
-  const plots = [...document.querySelectorAll(".plot")];
   const scatter = plots.find((plot) => Array.isArray(plot.data[0].hovertext));
   Plotly.Fx.hover(scatter, [{ curveNumber: 0, pointNumber: 0 }]);
   console.log("PROBE " + encodeURIComponent(JSON.stringify({

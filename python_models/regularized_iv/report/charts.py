@@ -20,7 +20,7 @@ from regularized_iv.report.figures import (
 )
 from regularized_iv.report.results import Results
 
-MAX_POINTS = 2000
+MAX_POINTS, STRONGEST = 2000, 200
 ESTIMATORS = ["adaptive", "l0", "jive", "liml", "tsls", "observational"]
 MEASURES = {
     "squared_error": ("Prediction error", "squared error (lower is better)"),
@@ -99,8 +99,9 @@ def effects(results: Results) -> list[Figure]:
 def _thin(points: pd.DataFrame) -> pd.DataFrame:
     if len(points) <= MAX_POINTS:
         return points
-    ranked, half = points.sort_values("strength", ascending=False), MAX_POINTS // 2
-    return pd.concat([ranked.iloc[:half], ranked.iloc[half:].sample(half, random_state=0)])
+    ranked = points.sort_values("strength", ascending=False)
+    sample = ranked.iloc[STRONGEST:].sample(MAX_POINTS - STRONGEST, random_state=0)
+    return pd.concat([ranked.iloc[:STRONGEST], sample])
 
 
 def _points(points: pd.DataFrame) -> Spec:
