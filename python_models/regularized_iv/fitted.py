@@ -150,7 +150,9 @@ class Fitted:
         if name not in ("tsls", "l0"):
             return estimate
         is_biased = np.abs(estimate.beta - self.jive.beta) > TOLERABLE_BIAS * estimate.std_error
-        return estimate.demoted(is_biased | (self.jive.status != OK), WEAK)
+        # Agreement with a far noisier estimate is luck.
+        is_unchecked = (self.jive.status != OK) | (self.jive.std_error > 2 * estimate.std_error)
+        return estimate.demoted(is_biased | is_unchecked, WEAK)
 
     @cached_property
     def radius(self) -> Contrasts:

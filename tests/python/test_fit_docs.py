@@ -3,7 +3,6 @@
 import re
 
 from conftest import ROOT
-
 from regularized_iv.diagnostics import _AFTER_A_FIT, _ALWAYS
 
 

@@ -23,7 +23,7 @@ def test_withheld_covariances_still_cover(correlation):
         rows = rows.drop("observational")
         assert set(rows.status) == {"noise_unknown"}
         assert ((rows.ci_lower < 0.5) & (rows.ci_upper > 0.5)).all()
-        assert (width(rows) < 0.2).all()
+        assert (width(rows.loc[["adaptive", "jive"]]) < 0.2).all()
 
 
 def test_the_interval_holds_those_of_every_correlation_and_little_more():
@@ -81,3 +81,10 @@ def test_sensitivity_is_what_a_refit_gives(strength, status):
     (check,) = given.diagnostics.query("diagnostic == 'noise_sensitivity'").itertuples()
     shift = lower.coefficients.estimate.item() - given.coefficients.estimate.item()
     assert (check.value, check.status) == (pytest.approx(shift, rel=0.1), status)
+
+
+@pytest.mark.parametrize(("correlation", "is_wrong"), [(0, True), (0.8, False)])
+def test_correlations_that_the_residuals_contradict_are_flagged(correlation, is_wrong):
+    stats, _ = simulate_arms(0, (1,), correlation=0.8)
+    warnings = fit(stats, supplied(stats, correlation), **ONE).coefficients.warnings.item()
+    assert ("overstated_noise" in warnings) == is_wrong

@@ -17,6 +17,7 @@ _AFTER_A_FIT = (
     influence.influential_experiment,
     noise.unknown_noise,
     noise.noise_sensitivity,
+    noise.overstated_noise,
     noise.singular_noise,
     data.implausible_spread,
     data.shared_controls,

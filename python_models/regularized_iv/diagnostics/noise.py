@@ -5,11 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from regularized_iv.diagnostics.check import FAIL, PASS, WARN, Check
+from regularized_iv.diagnostics.direct import overidentification, residual_df
 from regularized_iv.estimators.noise_range import equation_slack, noise_radius, solution_range
 from regularized_iv.fitted import Fitted
 from regularized_iv.linalg import cross, ratio, whitener
 
 _DOUBT = 0.1
+_TOO_CLOSE = 0.75
+_LEVEL = 0.001
 _REMEDY = "Give the covariances, or riv_noise_correlations."
 
 
@@ -50,6 +53,21 @@ def noise_sensitivity(fitted: Fitted) -> Iterator[Check]:
         else:
             grade = PASS, f"{found}, which the interval allows for."
         yield Check("noise_sensitivity", fitted.drivers[j], shifts[j], *grade)
+
+
+def overstated_noise(fitted: Fitted) -> Iterator[Check]:
+    """Reported only when found. Nothing makes residuals smaller than their noise."""
+    if fitted.contrasts.arms.supplied is None or fitted.unknown is not None:
+        return
+    if residual_df(fitted.contrasts) < 1:
+        return
+    f, p_value = overidentification(fitted)
+    if f < _TOO_CLOSE and 1 - p_value < _LEVEL:
+        message = (
+            f"The residuals have only {f:.0%} of the variance that the supplied correlations "
+            "imply, so those are wrong and the estimate is biased. Measure them, or withhold them."
+        )
+        yield Check("overstated_noise", None, f, WARN, message)
 
 
 def singular_noise(fitted: Fitted) -> Iterator[Check]:
