@@ -4,23 +4,24 @@
     {% set is_repeated, is_imprecise = (
         riv_audit(settings.plan, arms, sums) if riv_is_building() else (false, false)
     ) %}
-    {% set stale, first_scan = (
-        "select * from " ~ arms ~ " where is_stale",
-        "select * from " ~ sums,
-    ) %}
+    {% set first_scan = "select * from " ~ sums %}
     {% if is_repeated %}
         {% do riv_check_outcome_conflicts(settings) %}
-        {{ riv_reduce(settings, stale, first_scan, is_repeated=true) }}
+        {{
+            riv_reduce(
+                settings, riv_scan(settings, arms, "is_stale"), first_scan, is_repeated=true
+            )
+        }}
     {% elif is_imprecise %}
-        {% set suspects = "(" ~ riv_imprecise_experiments(settings.plan, sums) ~ ")" %}
+        {% set is_suspect = (
+            "experiment_id in (" ~ riv_imprecise_experiments(settings.plan, sums) ~ ")"
+        ) %}
+        {% set scan = riv_scan(settings, arms, "is_stale and " ~ is_suspect) %}
         {{ first_scan }}
-        where experiment_id not in {{ suspects }}
+        where not {{ is_suspect }}
         union all
         select *
-        from
-            (
-                {{ riv_reduce(settings, stale ~ " and experiment_id in " ~ suspects, first_scan) }}
-            ) as rescanned
+        from ({{ riv_reduce(settings, scan, first_scan) }}) as rescanned
     {% else %} {{ first_scan }}
     {% endif %}
 {% endmacro %}

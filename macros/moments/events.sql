@@ -2,7 +2,7 @@
 
    A unit's exposures and events go on one timeline, and a window frame sums the events. A range
    join would instead pair every event with every experiment that its unit is in. #}
-{% macro riv_event_metrics(settings) %}
+{% macro riv_event_metrics(settings, in_batch) %}
     {% set events, metrics = settings.inputs.events, {} %}
     {% for metric in settings.plan.metrics %}
         {% if metric.event %} {% do metrics.update({loop.index: metric}) %} {% endif %}
@@ -10,46 +10,43 @@
     {% set event = riv_as_text(events.columns.event.sql) %}
     {% set day = riv_days(1) %}
     with
-        timeline as (
+        events as (
             select
-                unit_id,
-                experiment_key,
-                arm_key,
-                n_experiments,
-                n_rows,
-                assigned_at as happened_at
-                {% for i in metrics %}, {{ riv_as_double("null") }} as e{{ i }} {% endfor %}
-            from exposures
-            union all
-            select
-                {{ riv_unit_id(settings.inputs, "events") }},
-                null,
-                null,
-                null,
-                null,
-                {{ riv_micros(events.columns.occurred_at) }}
-                {% for metric in metrics.values() %}
-                    ,
+                {{ riv_unit_id(settings.inputs, "events") }} as unit_id,
+                {{ riv_micros(events.columns.occurred_at) }} as happened_at
+                {% for i, metric in metrics.items() %}
+                    {% set value = (
+                        riv_number(events.columns.value)
+                        if metric.aggregate == "sum"
+                        else riv_as_double(1)
+                    ) %},
                     case
-                        when {{ event }} = {{ riv_literal(metric.event) }}
-                        then
-                            {{
-                                (
-                                    riv_number(events.columns.value)
-                                    if metric.aggregate == "sum"
-                                    else riv_as_double(1)
-                                )
-                            }}
-                    end
+                        when {{ event }} = {{ riv_literal(metric.event) }} then {{ value }}
+                    end as e{{ i }}
                 {% endfor %}
             from {{ events.relation }}
             where
-                {{ events.columns.unit_id.sql }} is not null
-                and {{ event }} in (
+                {{ event }} in (
                     {% for name in metrics.values() | map(attribute="event") | unique(true) %}
                         {{ riv_literal(name) }}{{ "," if not loop.last }}
                     {% endfor %}
                 )
+        ),
+
+        timeline as (
+            select
+                experiment_key,
+                arm_key,
+                n_experiments,
+                n_rows,
+                unit_id,
+                assigned_at as happened_at
+                {% for i in metrics %}, {{ riv_as_double("null") }} as e{{ i }}{% endfor %}
+            from exposures
+            union all
+            select null, null, null, null, events.*
+            from events
+            where unit_id is not null and {{ in_batch }}
         ),
 
         totals as (

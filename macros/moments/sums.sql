@@ -1,11 +1,11 @@
 {# The one scan of the units: counts, means and co-moments for each arm and state.
 
-   arms         a query for the rows of stg_riv__arms to reduce
+   scan         the arms to reduce, from riv_scan
    centers      a query for earlier sums. Their means are subtracted before any product, which is
                 slower but loses no precision
    is_repeated  whether riv_outcomes has exact copies of rows, to count once
 #}
-{% macro riv_reduce(settings, arms, centers=none, is_repeated=false) %}
+{% macro riv_reduce(settings, scan, centers=none, is_repeated=false) %}
     {% set plan, states = settings.plan, [] %}
     {% for _ in plan.populations | batch(30) %}
         {% do states.append("state" ~ loop.index) %}
@@ -18,13 +18,17 @@
     ) %}
     {% set unnested = "* replace (unnest(arm_key) as arm_key)" %}
     with
-        arms as ({{ arms }}),
+        arms as ({{ scan.arms }}),
 
         experiments as (select distinct experiment_key, experiment_id, is_final from arms),
 
         units as (
-            select {{ unnested if is_listed and not is_late else "*" }}
-            from ({{ riv_units(settings, is_repeated) }}) as units
+            {% for batch in scan.batches %}
+                select {{ unnested if is_listed and not is_late else "*" }}
+                from
+                    ({{ riv_units(settings, scan, batch, is_repeated) }}) as units
+                    {{ "union all" if not loop.last }}
+            {% endfor %}
         ),
 
         capped as ({{ riv_capped(plan, carried) }}),

@@ -12,14 +12,14 @@
 
 {# One row for each unit in each experiment: its arm, its state and its metrics. If listed,
    one row for each unit. #}
-{% macro riv_units(settings, is_repeated) %}
+{% macro riv_units(settings, scan, batch, is_repeated) %}
     {% set plan = settings.plan %}
     {% set is_timed = plan.metrics | selectattr("event") | list | length > 0 %}
     {% set has_columns = plan.metrics | selectattr("column") | list | length > 0 %}
     {% set is_by_experiment = has_columns and "experiment_id" in settings.inputs.outcomes.columns %}
     {% set is_listed = riv_is_listed(settings) %}
     with
-        assignments as ({{ riv_keyed_assignments(settings, is_timed) }}),
+        assignments as ({{ riv_keyed_assignments(settings, is_timed) }} and {{ batch }}),
 
         exposures as (
             {{
@@ -31,7 +31,9 @@
             }}
         ),
 
-        {% if is_timed %} timed as ({{ riv_event_metrics(settings) }}), {% endif %}
+        {% if is_timed %}
+            timed as ({{ riv_event_metrics(settings, riv_in_batch(scan, batch)) }}),
+        {% endif %}
 
         {% if has_columns %}
             outcomes as (
@@ -41,6 +43,7 @@
                 {% if is_by_experiment %}
                     inner join experiments on outcomes.experiment_id = experiments.experiment_id
                 {% endif %}
+                where {{ riv_in_batch(scan, batch) }}
             ),
         {% endif %}
 

@@ -10,5 +10,5 @@
         {% endset %}
         {% do riv_fail_on_rows(untimed) %}
     {% endif %}
-    {{ riv_reduce(settings, "select * from " ~ arms ~ " where is_stale") }}
+    {{ riv_reduce(settings, riv_scan(settings, arms, "is_stale")) }}
 {% endif %}

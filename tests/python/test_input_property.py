@@ -37,7 +37,8 @@ def messy_assignments(random, has_text_ids):
     unit = random.integers(0, 900, size)
     arm = (unit * (experiment + 1) // 7) % (1 + experiment % 4) + (random.random(size) < 0.03)
     rows = pd.DataFrame({"experiment_id": experiment, "arm_id": arm, "unit_id": unit})
-    rows = pd.concat([rows, rows.sample(600, random_state=random)], ignore_index=True)
+    often = rows[rows["unit_id"] < 5].sample(700, replace=True, random_state=random)
+    rows = pd.concat([rows, rows.sample(600, random_state=random), often], ignore_index=True)
     rows = rows.astype("string" if has_text_ids else "Int64").mask(random.random(rows.shape) < 0.01)
     return rows.assign(assigned_at=times(random, len(rows)))
 
@@ -70,7 +71,7 @@ def messy_events(random):
     )
 
 
-def expected_units(assignments, outcomes, events, keys, missing_units):
+def expected_units(assignments, outcomes, events, keys, missing_units, is_capped):
     units = exposures(assignments).merge(
         outcomes.drop_duplicates(), how="left", on=keys, indicator=True
     )
@@ -81,7 +82,8 @@ def expected_units(assignments, outcomes, events, keys, missing_units):
     events = events.astype({"unit_id": units["unit_id"].dtype})
     for name, definition in EVENT_METRICS.items():
         units[name] = event_metric(units, events, THROUGH, **definition)
-    return units.assign(y=percentile_capped(units, "y", 0.9), spend=units["spend"].clip(upper=50))
+    y = percentile_capped(units, "y", 0.9) if is_capped else units["y"]
+    return units.assign(y=y, spend=units["spend"].clip(upper=50))
 
 
 def reasons(units, metrics):
@@ -94,7 +96,18 @@ def reasons(units, metrics):
     return np.select(list(tests.values()), list(tests), "none")
 
 
-@pytest.mark.parametrize("seed", range(8))
+def run_in_batches(project, variables, **inputs):
+    """As if memory held only 2,000 rows."""
+    project.configure(
+        dispatch=[{"macro_namespace": "regularized_iv", "search_order": ["shop", "regularized_iv"]}]
+    )
+    project.write("macros/small.sql", "{% macro duckdb__riv_batch_rows() %} 2000 {% endmacro %}")
+    results = project.dbt("run", "--select", MOMENTS, variables=variables | project.load(**inputs))
+    (scan,) = (result.node for result in results if result.node.name == "int_riv__sums")
+    assert "hash(unit_id)" in scan.compiled_code
+
+
+@pytest.mark.parametrize("seed", range(11))
 def test_moments_and_counts_of_messy_units_equal_pandas(project, seed):
     random = np.random.default_rng(seed)
     has_events, is_by_experiment, fills_zeros = seed & 1, seed & 2, seed & 4
@@ -103,7 +116,8 @@ def test_moments_and_counts_of_messy_units_equal_pandas(project, seed):
     assignments = messy_assignments(random, has_text_ids=seed % 3 == 0)
     outcomes, events = messy_outcomes(random, assignments, keys), messy_events(random)
     wanted = {"a": ["y", "x"], "b": ["x", "far"]}
-    inputs, defined = {"assignments": assignments, "outcomes": outcomes}, {"y": {"cap": "p90"}}
+    inputs, is_capped = {"assignments": assignments, "outcomes": outcomes}, seed % 8 > 0
+    defined = {"y": {"cap": "p90"}} if is_capped else {}
     if has_events:
         wanted |= {"c": ["spend", "visits", "x"], "d": ["visits", "bought"]}
         inputs["events"] = events
@@ -115,9 +129,12 @@ def test_moments_and_counts_of_messy_units_equal_pandas(project, seed):
         riv_data_complete_through=THROUGH,
     )
 
-    project.run(variables, MOMENTS, **inputs)
+    if seed < 8:
+        project.run(variables, MOMENTS, **inputs)
+    else:
+        run_in_batches(project, variables, **inputs)
 
-    units = expected_units(assignments, outcomes, events, keys, missing_units)
+    units = expected_units(assignments, outcomes, events, keys, missing_units, is_capped)
     no_id = assignments[assignments[[*ARM, "unit_id"]].isna().any(axis=1)]
     for name, metrics in wanted.items():
         units["reason"] = reasons(units, metrics)
