@@ -11,8 +11,8 @@ from regularized_iv.estimators.adaptive.instrument import Instrument, build_inst
 from regularized_iv.estimators.adaptive.solve import Solution
 from regularized_iv.moments import Floats
 
-_FULL_BELOW = 0.0
-_NONE_ABOVE = 2.2
+_FULL_BELOW = -0.5
+_NONE_ABOVE = 2.6
 _ALLOWANCE = 0.7
 
 

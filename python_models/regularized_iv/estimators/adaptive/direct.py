@@ -10,18 +10,20 @@ from itertools import combinations
 import numpy as np
 from scipy.special import chdtrc
 
-from regularized_iv.estimators.adaptive.noise import steady_variance
 from regularized_iv.estimators.adaptive.prior import normalized
 from regularized_iv.estimators.adaptive.solve import Solution
+from regularized_iv.estimators.adaptive.steady import Steady, steady_variance
 from regularized_iv.moments import Floats
 
 # Three strongly correlated tests reject about as often as two independent ones.
 _TESTS = 2
+# Twice the gain in log likelihood that growth must bring: spurious growth wastes the best data.
+_GROWTH_EVIDENCE = 4
 
 
 @dataclass(frozen=True)
 class DirectEffects:
-    noise: Floats  # (K,) steady noise variance of the residual
+    noise: Steady  # of the residual
     base: Floats  # (K,) variance of direct effects at no strength
     growth: float
     strength: Floats  # (K,)
@@ -30,13 +32,11 @@ class DirectEffects:
     def variance(self) -> Floats:
         return self.base + self.growth * self.strength
 
-    def total(self, strength: Floats) -> Floats:
-        return self.noise + self.base + self.growth * strength
-
 
 def fit_direct_effects(solution: Solution) -> DirectEffects:
     """Regress squared residuals, less their noise, on the three sources, with no negative term."""
-    noise, own, squares = _residual_variances(solution)
+    steady, own, squares = _residual_variances(solution)
+    noise, own = steady.variance, own * (1 + 2 * steady.shortfall)
     count = solution.equation.contrasts.count
 
     def regress(features: Floats, total: Floats) -> Floats:
@@ -50,33 +50,38 @@ def fit_direct_effects(solution: Solution) -> DirectEffects:
     total = noise + features @ regress(features, noise * (1 + np.median(squares / noise)))
     strength = _cleaned_strength(solution, noise / total)
     shares = regress(np.column_stack([features, strength]), total)
-    return DirectEffects(noise, features @ shares[:2], shares[2], strength)
+    grown = noise + features @ shares[:2] + shares[2] * strength
+    gain = count @ (np.log(total / grown) + (squares - own + noise) * (1 / total - 1 / grown))
+    if gain < _GROWTH_EVIDENCE:
+        return DirectEffects(steady, total - noise, 0.0, strength)
+    return DirectEffects(steady, features @ shares[:2], shares[2], strength)
 
 
 def direct_p_value(solution: Solution) -> float:
     """Score tests for each source, as scaled chi-squares. The instrument must be fully cleaned."""
     if not solution.residual_df:
         return 1.0
-    noise, own, squares = _residual_variances(solution)
+    steady, own, squares = _residual_variances(solution)
     count, strength = (
         solution.equation.contrasts.count,
         solution.equation.moment.instrument.strength,
     )
+    noise = steady.variance
     unit = noise / noise.mean()
     features = np.column_stack([np.ones(len(unit)), unit, strength / (strength.max() or 1) + 1e-12])
     weights = features * (count / unit / noise)[:, None]
-    expected = own @ weights
+    expected = own @ (weights * (1 + np.outer(steady.shortfall, [2, 1, 2])))
     df = expected**2 / ((own[:, None] * weights).T ** 2 @ (1 / count))
     df *= solution.residual_df / count.sum()
     smallest = chdtrc(df, df * (squares @ weights) / expected).min()
     return float(smallest * (_TESTS - (_TESTS - 1) * smallest))
 
 
-def _residual_variances(solution: Solution) -> tuple[Floats, Floats, Floats]:
+def _residual_variances(solution: Solution) -> tuple[Steady, Floats, Floats]:
     """The residual's noise, steady and as reported, and its square scaled up for the fitting."""
     contrasts, b = solution.equation.contrasts, solution.vector[:-1]
     noise = steady_variance(contrasts, b[:, None])
-    own = np.maximum(contrasts.noise_times(b) @ b, 1e-6 * noise)
+    own = np.maximum(contrasts.noise_times(b) @ b, 1e-6 * noise.variance)
     return noise, own, solution.residual**2 * contrasts.count.sum() / max(solution.residual_df, 1)
 
 

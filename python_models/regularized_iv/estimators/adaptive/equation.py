@@ -12,6 +12,7 @@ import numpy as np
 
 from regularized_iv.contrasts import Contrasts, group_sums
 from regularized_iv.estimators.adaptive.instrument import Instrument
+from regularized_iv.estimators.adaptive.steady import Steady
 from regularized_iv.moments import Floats, Ints
 
 _MANY_ARMS = 20
@@ -23,8 +24,14 @@ class Moment:
 
     contrasts: Contrasts
     instrument: Instrument
-    variance: Floats  # (K,) of the residual
-    growth: float = 0.0  # how `variance` rises with the instrument's strength
+    noise: Steady  # of the residual
+    direct: Floats | float = 0.0  # (K,) variance of direct effects at no strength
+    growth: float = 0.0  # its slope in the instrument's strength
+
+    @cached_property
+    def variance(self) -> Floats:
+        """(K,): of the residual."""
+        return self.noise.variance + self.direct + self.growth * self.instrument.strength
 
     @cached_property
     def values(self) -> Floats:
@@ -32,12 +39,14 @@ class Moment:
         return self._raw @ self._partial.T
 
     def jacobian(self, rows: slice) -> Floats:
-        """(k, R + 1, R): how `values` moves with the instrument's z."""
+        """(k, R + 1, R): how `values` moves with z, scaled up for the noise's shortfall."""
         variance, slope = self.variance[rows, None], self.instrument.jacobian(rows)
         weight_slope = (self.instrument.mean[rows, None] @ slope) * (-2 * self.growth)
         jacobian = (self.values[rows] / variance)[:, :, None] * weight_slope
         weight = self.contrasts.count[rows, None] / variance
         jacobian[:, :-1] += weight[:, :, None] * slope
+        shortfall = (self.noise.shortfall * self.noise.variance)[rows] / self.variance[rows]
+        jacobian *= (1 + shortfall + self.instrument.shortfall[rows])[:, None, None]
         return jacobian
 
     @cached_property

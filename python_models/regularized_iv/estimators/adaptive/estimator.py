@@ -7,9 +7,10 @@ from regularized_iv.estimators.adaptive.blend import choose_blend, cleaned_instr
 from regularized_iv.estimators.adaptive.direct import direct_p_value, fit_direct_effects
 from regularized_iv.estimators.adaptive.equation import Moment, build_equation
 from regularized_iv.estimators.adaptive.instrument import build_instrument
-from regularized_iv.estimators.adaptive.noise import pool_noise, steady_variance
+from regularized_iv.estimators.adaptive.noise import pool_noise
 from regularized_iv.estimators.adaptive.result import AdaptiveFit
 from regularized_iv.estimators.adaptive.solve import solve
+from regularized_iv.estimators.adaptive.steady import steady_variance
 from regularized_iv.moments import Floats
 
 
@@ -24,7 +25,7 @@ def adaptive(
     first = Moment(contrasts, instrument, steady_variance(contrasts, outcome))
     pilot = solve(build_equation(first), noise, screen=False)
     direct = fit_direct_effects(pilot)
-    robust = Moment(contrasts, instrument, direct.total(instrument.strength), direct.growth)
+    robust = Moment(contrasts, instrument, direct.noise, direct.base, direct.growth)
 
     # The test is made at the slopes that fit best if there are no direct effects.
     liml = Moment(contrasts, cleaned_instrument(pilot, 1.0), direct.noise)
@@ -34,9 +35,9 @@ def adaptive(
 
     moment = robust
     if share:
-        variance = steady_variance(contrasts, pilot.vector[:-1, None])
-        variance += (1 - share) * direct.variance
-        moment = Moment(contrasts, cleaned_instrument(pilot, share), variance)
+        residual = steady_variance(contrasts, pilot.vector[:-1, None])
+        cleaned = cleaned_instrument(pilot, share)
+        moment = Moment(contrasts, cleaned, residual, (1 - share) * direct.variance)
     del pilot  # its equation can take hundreds of megabytes
     solution = solve(build_equation(moment), noise)
     return AdaptiveFit(solution, robust, direct, p_value, share, confidence_level)

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from regularized_iv.contrasts import Contrasts
-from regularized_iv.estimators.adaptive.noise import PooledNoise, steady_variance, whitening
+from regularized_iv.estimators.adaptive.noise import PooledNoise, whitening
 from regularized_iv.estimators.adaptive.prior import Prior, learn_prior, normalized
+from regularized_iv.estimators.adaptive.steady import steady_variance
 from regularized_iv.moments import Floats
 
 
@@ -16,6 +17,8 @@ class Instrument:
     level: Floats  # (K,) noise variance of z
     membership: Floats  # (K, components)
     mean: Floats  # (K, R)
+    shortfall: Floats  # (K,) see `Steady`
+    normality: Floats  # (K,) likewise
 
     @property
     def strength(self) -> Floats:
@@ -23,12 +26,8 @@ class Instrument:
 
     def jacobian(self, rows: slice) -> Floats:
         """(k, R, R): how `mean` moves with `z`."""
-        level = self.level[rows]
-        covariance = self.prior.covariance(
-            self.z[rows], level, self.membership[rows], self.mean[rows]
-        )
-        covariance /= level[:, None, None]
-        return covariance
+        at = (self.z, self.level, self.membership, self.mean, self.normality)
+        return self.prior.jacobian(*(values[rows] for values in at))
 
 
 def build_instrument(contrasts: Contrasts, noise: PooledNoise, reading: Floats) -> Instrument:
@@ -36,12 +35,19 @@ def build_instrument(contrasts: Contrasts, noise: PooledNoise, reading: Floats) 
     basis, unbasis = whitening(
         reading.T @ noise.spread @ reading, reading.T @ noise.covariance @ reading
     )
-    level = steady_variance(contrasts, reading @ basis)
+    steady = steady_variance(contrasts, reading @ basis)
+    level = steady.level
     prior = learn_prior(contrasts.effect @ reading, level, contrasts.count, basis, unbasis)
     loadings = reading @ prior.basis
     z = contrasts.effect @ loadings
-    membership = _held_out_membership(contrasts, prior, prior.likelihood(z, level))
-    return Instrument(prior, loadings, z, level, membership, prior.mean(z, level, membership))
+    # Stein's lemma needs normal noise only as far as the instrument is curved: temper the curve.
+    likelihood = prior.likelihood(z, level) ** steady.normality[:, None]
+    membership = _held_out_membership(contrasts, prior, likelihood)
+    mean = prior.mean(z, level, membership)
+    # Shrinkage divides by the noise level as far as it shrinks, and the level averages R variances.
+    kept = (mean * z).sum(axis=1) / (z**2).sum(axis=1).clip(1e-300)
+    shortfall = steady.shortfall * (1 - kept) / max(z.shape[1], 1)
+    return Instrument(prior, loadings, z, level, membership, mean, shortfall, steady.normality)
 
 
 def _held_out_membership(contrasts: Contrasts, prior: Prior, likelihood: Floats) -> Floats:

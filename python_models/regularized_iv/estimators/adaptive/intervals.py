@@ -8,7 +8,7 @@ from scipy.special import chdtri, stdtr, stdtrit
 from regularized_iv.estimators.adaptive.solve import Solution
 from regularized_iv.moments import Flags, Floats
 
-_MOSTLY_MOVED = 0.75
+_MOST_UNMOVED = 0.25
 _FALSE_ALARMS = 0.001
 
 
@@ -73,9 +73,8 @@ def is_identified(solution: Solution, changes: Floats) -> Flags:
 
     length = (standard**2).sum(axis=1)
     varies = inside(solution.directions) >= (1 - 1e-6) * length
-    mostly_moved = inside(solution.directions[:, unmoved]) <= (1 - _MOSTLY_MOVED) * length
-    # Noise tilts the unmoved directions, so a change has some part along them by chance.
-    along = (changes @ solution.directions) ** 2
-    chance = along[:, ~unmoved] @ solution.strength[~unmoved] ** -2.0
-    by_chance = along[:, unmoved].sum(axis=1) <= chance * chdtri(unmoved.sum() or 1, _FALSE_ALARMS)
-    return varies & mostly_moved & by_chance
+    # With no contrast to spare, a direction is unmoved for want of data, not for want of effects.
+    limit = _MOST_UNMOVED if solution.residual_df >= unmoved.sum() else _FALSE_ALARMS
+    mostly_moved = inside(solution.directions[:, unmoved]) <= limit * length
+    along, chance = solution.unmoved_part(changes)
+    return varies & mostly_moved & (along <= chance * chdtri(unmoved.sum() or 1, _FALSE_ALARMS))

@@ -1,15 +1,15 @@
-"""The noise as the weights see it: one pooled shape, and a level for each contrast."""
+"""The pooled shape of the noise, which sets the units in which directions are compared."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from regularized_iv.contrasts import Contrasts
+from regularized_iv.estimators.adaptive.steady import steady_variance
 from regularized_iv.moments import Floats
 
 _COLLINEAR = 1e-8
 _ROUNDING = 1e-13
-POOL = 3.0
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,8 @@ class PooledNoise:
 def whitening(spread: Floats, noise: Floats) -> tuple[Floats, Floats]:
     """W (D, R) such that `x @ W` has unit noise, and the way back (R, D).
 
-    R counts the directions in which x varies at all.
-    `spread` is the second moment of x. A trace of it stands in where there is no noise.
+    R counts the directions in which x varies at all. `spread` is the second moment of x: a trace
+    of it stands in where there is no noise.
     """
     total = spread + noise
     scale = np.sqrt(np.diag(total).clip(0))
@@ -61,32 +61,5 @@ def pool_noise(contrasts: Contrasts) -> PooledNoise:
     varies = np.diag(spread + noise) > rounding**2 * weight.sum()
     spread, noise = spread * np.outer(varies, varies), noise * np.outer(varies, varies)
     basis, _ = whitening(spread[:-1, :-1], noise[:-1, :-1])
-    level = steady_variance(contrasts, np.pad(basis, [(0, 1), (0, 0)]))
+    level = steady_variance(contrasts, np.pad(basis, [(0, 1), (0, 0)])).variance
     return PooledNoise(spread, noise, basis, level)
-
-
-def steady_variance(contrasts: Contrasts, loadings: Floats) -> Floats:
-    """(K,): the mean noise variance of the columns of `effect @ loadings`, for use in weights.
-
-    A variance estimated from few or skewed units errs together with the mean, so weights built
-    on it are biased. It is pooled within its experiment, and then drawn toward that of all
-    experiments until what remains of that bias is small beside the standard error.
-    """
-    arms, experiment = contrasts.arms, contrasts.arms.experiment
-    form = loadings @ loadings.T / max(loadings.shape[1], 1)
-    variance = np.tensordot(arms.covariance, form, 2).clip(0)
-    df = np.nan_to_num(arms.n - 1)
-    if variance @ df > 0:
-        experiment_df = np.bincount(experiment, df)[experiment]
-        pooled = np.bincount(experiment, df * variance)[experiment] / experiment_df.clip(1)
-        overall = pooled[df > 0].mean()
-        ratio = np.divide(variance, pooled, out=np.ones_like(pooled), where=pooled > 0)
-        # Arms of one experiment disagree by more than chi-square when units have heavy tails.
-        tails = max(1.0, df @ (ratio - 1) ** 2 / (2 * contrasts.count.sum()))
-        trust = experiment_df / (experiment_df + POOL * tails * np.sqrt(len(contrasts)))
-        steady = (trust * pooled + (1 - trust) ** 2 * overall) / (trust + (1 - trust) ** 2)
-        variance = np.where(np.isnan(arms.n), variance, steady)
-    level = contrasts.mix(variance)
-    spread = contrasts.weight @ (contrasts.effect @ loadings) ** 2 / contrasts.count.sum()
-    typical = np.mean(level * contrasts.size) + _COLLINEAR * spread.sum()
-    return np.maximum(level, 1e-6 * (typical or 1.0) / contrasts.size)

@@ -12,10 +12,10 @@ import numpy as np
 from regularized_iv.estimators.adaptive.noise import whitening
 from regularized_iv.moments import Floats
 
-_ROUNDS = 3
+_ROUNDS = 2
 _EM_STEPS = 15
 _MAX_SCALES = 14
-AXIS = 0.1
+_AXIS_WEIGHT = 0.1
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,9 @@ class Prior:
         z, level = x @ self.basis, _levels(noise, self.basis)
         membership = normalized(self.likelihood(z, level) * self.weights)
         mean = self.mean(z, level, membership)
-        covariance = self.covariance(z, level, membership, mean)
+        # Tweedie's formula: the posterior covariance is the Jacobian times the noise.
+        covariance = self.jacobian(z, level, membership, mean, np.ones(len(z)))
+        covariance *= level[:, None, None]
         return mean @ self.unbasis, self.unbasis.T @ covariance @ self.unbasis
 
     def likelihood(self, z: Floats, level: Floats) -> Floats:
@@ -59,22 +61,27 @@ class Prior:
         axis_kept = (self._axis_kept(level)[:, None] @ along)[:, 0]
         return kept * z + (axis_kept * (z @ self.axes.T)) @ self.axes
 
-    def covariance(self, z: Floats, level: Floats, membership: Floats, mean: Floats) -> Floats:
-        """Over `level`, this is also the Jacobian of the posterior mean (Tweedie's formula)."""
+    def jacobian(
+        self, z: Floats, level: Floats, membership: Floats, mean: Floats, power: Floats
+    ) -> Floats:
+        """(K, R, R): of `mean` in z, if `membership` came from the likelihood to this power.
+
+        It is the mean share of z that components keep, plus the spread of their means.
+        """
         shaped, along = self._split(membership)
+        gain = (power / level)[:, None]
         kept = self._kept(self.scales[:, None], level[:, None])
         apart = kept * z[:, None] - mean[:, None]
-        covariance = (apart * shaped[:, :, None]).transpose(0, 2, 1) @ apart
-        np.einsum("kii->ki", covariance)[:] += level[:, None] * (shaped[:, None] @ kept)[:, 0]
-        if len(self.axes):
-            axis_kept, position = self._axis_kept(level)[:, None], z @ self.axes.T
-            first = (axis_kept @ along)[:, 0]
-            second = level[:, None] * first + (axis_kept**2 @ along)[:, 0] * position**2
-            products = self.axes[:, :, None] * self.axes[:, None]
-            pull = along.sum((1, 2))[:, None] * mean / 2 - (first * position) @ self.axes
-            cross = pull[:, :, None] * mean[:, None]
-            covariance += np.tensordot(second, products, 1) + cross + cross.transpose(0, 2, 1)
-        return covariance
+        jacobian = (apart * (gain * shaped)[:, :, None]).transpose(0, 2, 1) @ apart
+        np.einsum("kii->ki", jacobian)[:] += (shaped[:, None] @ kept)[:, 0]
+
+        axis_kept, position = self._axis_kept(level)[:, None], z @ self.axes.T
+        first, second = (axis_kept @ along)[:, 0], (axis_kept**2 @ along)[:, 0]
+        products = self.axes[:, :, None] * self.axes[:, None]
+        jacobian += np.tensordot(first + gain * second * position**2, products, 1)
+        pull = along.sum((1, 2))[:, None] * mean / 2 - (first * position) @ self.axes
+        cross = (gain * pull)[:, :, None] * mean[:, None]
+        return jacobian + cross + cross.transpose(0, 2, 1)
 
     def _split(self, membership: Floats) -> tuple[Floats, Floats]:
         shaped, along = np.split(membership, [len(self.scales)], axis=1)
@@ -134,7 +141,7 @@ def _first_guess(x: Floats, level: Floats, count: Floats, basis: Floats, unbasis
     powers = np.arange(np.floor(np.log(lowest) / step), np.log(highest) / step + 0.5)
     scales = np.append(0, np.exp(step * powers))
     axis_variances = np.geomspace(typical, max(squares.sum(1).max(), 10 * typical), 5)
-    along = np.full(5 * len(axes), AXIS / max(5 * len(axes), 1))
+    along = np.full(5 * len(axes), _AXIS_WEIGHT / max(5 * len(axes), 1))
     shaped = normalized(np.append(0.3, 1 / (1 + (step * powers) ** 2)))
     weights = normalized(np.append(shaped, along))
     return replace(prior, scales=scales, axis_variances=axis_variances, weights=weights)

@@ -8,9 +8,7 @@ from regularized_iv.estimators.adaptive.equation import Equation
 from regularized_iv.estimators.adaptive.noise import PooledNoise
 from regularized_iv.moments import Flags, Floats
 
-MOVED = 2.2
-RIDGE = 1.0
-RIDGE_D = 0.0
+_MOVED = 2.2
 
 
 @dataclass(frozen=True)
@@ -37,6 +35,12 @@ class Solution:
         contrasts = self.equation.contrasts
         return max(round(contrasts.count.sum() - self.is_moved.sum() - contrasts.treated.any()), 0)
 
+    def unmoved_part(self, changes: Floats) -> tuple[Floats, Floats]:
+        """Each change's (N, D) squared length along unmoved directions, and what noise alone
+        would put along one of them by tilting it."""
+        along, moved = (changes @ self.directions) ** 2, self.is_moved
+        return along[:, ~moved].sum(axis=1), along[:, moved] @ self.strength[moved] ** -2.0
+
 
 def solve(equation: Equation, noise: PooledNoise, screen: bool = True) -> Solution:
     """Unmoved directions stay at the observational slope, which must never be shown."""
@@ -47,7 +51,7 @@ def solve(equation: Equation, noise: PooledNoise, screen: bool = True) -> Soluti
     rows, directions = left.T @ whiten, basis @ right.T
     score = _first_stage_scores(equation, rows, directions, strength)
     is_moved = _moved(score) if screen else score > 0
-    gain = is_moved * strength / (strength**2 + RIDGE + RIDGE_D * (len(strength) - 1))
+    gain = is_moved * strength / (strength**2 + min(1.2 + 0.3 * len(strength), 3.5))
 
     inverse = np.zeros((len(basis) + 1, len(total)))
     inverse[:-1, :-1] = directions * gain @ rows
@@ -82,5 +86,5 @@ def _first_stage_scores(
 def _moved(score: Floats) -> Flags:
     """A rank test from the weakest direction up; the bar rises as the best of several flukes."""
     order = np.argsort(score)
-    passes = score[order] > MOVED + 1.4 * (np.sqrt(np.arange(1, len(score) + 1)) - 1)
+    passes = score[order] > _MOVED + 1.4 * (np.sqrt(np.arange(1, len(score) + 1)) - 1)
     return np.logical_or.accumulate(passes)[np.argsort(order)]

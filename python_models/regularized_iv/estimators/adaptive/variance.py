@@ -29,11 +29,18 @@ class Uncertainty:
         plain, deleted, _ = self._deletions
         sandwich = np.abs((plain @ changes.T) * (deleted @ changes.T)).sum(axis=0)
         variance = np.maximum(sandwich, noise + self.direct_variance @ loading**2).clip(1e-300)
+        along, chance = solution.unmoved_part(changes[:, :-1])
+        b = solution.vector[:-1]
+        variance += (along - chance * (~solution.is_moved).sum()).clip(0) * (
+            b @ solution.noise.covariance @ b
+        )
 
         loading *= np.sqrt(equation.moment.variance)[:, None]
         pattern = loading.T @ loading + changes @ plain.T @ plain @ changes.T
-        stretch = np.sqrt(variance / np.diag(pattern).clip(1e-300))
-        covariance = pattern * np.outer(stretch, stretch)
+        unit = 1 / np.sqrt(np.diag(pattern).clip(1e-300))
+        correlation = pattern * unit * unit[:, None]
+        np.fill_diagonal(correlation, 1)
+        covariance = correlation * np.outer(np.sqrt(variance), np.sqrt(variance))
 
         shares = group_sums(loading**2, self._group[equation.part])
         shares /= shares.sum(axis=0).clip(1e-300)
