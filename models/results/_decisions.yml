@@ -67,6 +67,8 @@ models:
 
   - name: riv_predictions
     description: Each treated arm's effect on the outcome, predicted from its drivers alone.
+    data_tests:
+      - regularized_iv.riv_chances_add_up: {name: riv_predictions_chances_add_up}
     columns:
       - name: analysis
         data_type: string

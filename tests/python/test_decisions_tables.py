@@ -161,6 +161,14 @@ def test_odd_input_gives_a_number_or_a_status_for_every_arm(units, name):
         assert rows.ci_lower.isna().tolist() == (rows.status == "not_identified").tolist()
 
 
+def test_rounded_covariances_that_are_slightly_impossible_are_accepted():
+    tests = World(tests=100, spread=3).draw(np.random.default_rng(6))
+    pairs = tests.covariances
+    rounded = np.where(pairs.metric_b == "y", 0, -0.5004)
+    result = replace(tests, covariances=pairs.assign(covariance=rounded)).fit()
+    assert result.next_experiments.variance_reduction.between(0, 1).all()
+
+
 @pytest.mark.parametrize("table", PER_ANALYSIS)
 def test_empty_input_gives_typed_empty_tables(units, table):
     stats, pairs = from_units(units, METRICS)

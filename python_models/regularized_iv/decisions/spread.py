@@ -58,7 +58,10 @@ def measure_spread(effects: Effects) -> Spread:
     weight /= weight.sum()
     noise = effects.noise_sum(weight, weight)[:-1, :-1] / outer(unit)
     observed = cross(x / unit, weight)
-    shape = noise / (weight @ level) + _TRACE * np.diag(1 + diagonals(observed))
+    shape = noise / (weight @ level)
+    # Rounded or filled-in covariances can be slightly impossible.
+    deficit = -np.linalg.eigvalsh(shape).min(initial=0)
+    shape += np.diag(deficit + _TRACE * (1 + diagonals(observed)))
     signal, vectors = eigh(observed - noise, shape)
     basis = vectors / unit[:, None]
     # No direction is known to be unmoved more exactly than this.
