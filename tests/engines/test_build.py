@@ -13,6 +13,7 @@ from regularized_iv.warehouse import fit_all
 
 def test_dbt_run_says_how_to_finish_and_riv_build_does(postgres):
     variables, inputs = cases.effects()
+    postgres.run(variables, command="compile", **inputs)
     postgres.run(variables, **inputs)
     assert any("Run `riv build`" in event.info.msg for event in postgres.events)
     assert len(postgres.table("riv_arm_stats")) > 0
@@ -21,6 +22,10 @@ def test_dbt_run_says_how_to_finish_and_riv_build_does(postgres):
     assert riv_build(postgres, variables, "-s", "int_riv__fit+", **inputs) == 0
     assert len(postgres.table("riv_coefficients")) == 2
     postgres.run(variables, command="test", **inputs)
+    postgres.dbt("docs", "generate", variables={**postgres.load(**inputs), **variables})
+
+    assert riv_build(postgres, variables, "--empty", **inputs) == 0
+    assert postgres.table("riv_coefficients").empty
 
 
 def test_many_rows_arrive_with_every_bit_and_character(engine, monkeypatch):
@@ -47,7 +52,7 @@ def test_many_rows_arrive_with_every_bit_and_character(engine, monkeypatch):
         (["--no-such-flag"], "No such option"),
         (["--target", "elsewhere"], "does not have a target named 'elsewhere'"),
         (["--select=nothing"], "No model was selected"),
-        ([], "stg_riv__settings failed: regularized_iv has no input"),
+        ([], "regularized_iv has no input"),
     ],
 )
 def test_errors_take_one_line(tmp_path, capsys, flags, expected):
@@ -62,5 +67,5 @@ def test_a_fit_that_refuses_its_input_leaves_the_last_results(postgres, capsys):
     before = postgres.table("riv_coefficients")
     inputs["summary_covariances"]["covariance"] = 1e6
     assert riv_build(postgres, variables, "--select", FIT, **inputs) == 1
-    assert "riv build: int_riv__fit failed: Analysis" in capsys.readouterr().err
+    assert "riv build: Analysis" in capsys.readouterr().err
     pd.testing.assert_frame_equal(postgres.table("riv_coefficients"), before)

@@ -2,8 +2,8 @@
 
 import argparse
 import re
-from typing import Any
 
+from regularized_iv.cli.failure import failure_lines
 from regularized_iv.errors import InputError
 
 _DESCRIPTION = """\
@@ -12,7 +12,6 @@ It takes the flags of `dbt run`, such as --target, --vars, --project-dir and --f
 Without --select or --selector, it builds the package's models and those that they depend on."""
 
 _SELECTS = re.compile(r"-[sm]|--(select|selector|models?)(=|$)")
-_HEADING = re.compile(r"$|(Compilation|Runtime|Database|Parsing) Error")
 
 
 def add_parser(commands: argparse._SubParsersAction) -> argparse.ArgumentParser:
@@ -35,25 +34,12 @@ def run(arguments: argparse.Namespace) -> None:
     if not any(_SELECTS.match(flag) for flag in flags):
         flags = [*flags, "--select", "+package:regularized_iv"]
     command = ["run", "--no-send-anonymous-usage-stats", *flags]
-    _check(dbtRunner(callbacks=[answer_request]).invoke(command))
-
-
-def _check(outcome: Any) -> None:
-    if isinstance(outcome.exception, KeyboardInterrupt):
-        raise outcome.exception
-    if outcome.exception:
-        raise InputError(_one_line(str(outcome.exception)))
+    outcome = dbtRunner(callbacks=[answer_request]).invoke(command)
     if not outcome.success:
-        failed = next(result for result in outcome.result if result.status == "error")
-        raise InputError(f"{failed.node.name} failed: {_one_line(failed.message)}")
+        # An engine may quote the whole query after the cause.
+        raise InputError(failure_lines(outcome)[0])
     if not outcome.result:
         raise InputError(
             "No model was selected. Check --select, or add regularized_iv to packages.yml "
             "and run `dbt deps`."
         )
-
-
-def _one_line(message: str) -> str:
-    """The cause, without dbt's headings or the query that an engine may quote after it."""
-    lines = (line.strip() for line in message.splitlines())
-    return next((line for line in lines if not _HEADING.match(line)), message)

@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 
 from regularized_iv import duck
+from regularized_iv.cli.failure import failure_lines
 from regularized_iv.cli.path import project_folder
 from regularized_iv.cli.settings import Vars, tag_names, with_flags
 from regularized_iv.errors import InputError
@@ -47,18 +48,12 @@ def run_package(
     command += ["--select", *(f"+{table}" for table in tables)]
     run = dbtRunner(callbacks=[report]).invoke([*command, "--vars", yaml.safe_dump(settings)])
     DuckDBConnectionManager.close_all_connections()
-    if isinstance(run.exception, KeyboardInterrupt):
-        raise run.exception
     if not run.success:
         raise InputError(_failure(run, settings))
 
 
 def _failure(run: Any, settings: Vars) -> str:
-    """dbt's error, less its heading and its trail of macros."""
-    message = run.exception or next(node.message for node in run.result if node.status == "error")
-    noise = re.compile(r"$|> |(Compilation|Runtime|Database|Parsing) Error|compiled code at")
-    lines = [line.strip() for line in str(message).splitlines()]
-    text = with_flags("\n".join([line for line in lines if not noise.match(line)][:2]))
+    text = with_flags("\n".join(failure_lines(run)[:2]))
     # The only SQL that the user wrote is the likely cause of an error in DuckDB's own words.
     if tag_names(settings) and re.match("(Binder|Parser|Conversion|Catalog) Error", text):
         return f"Check the `where` condition. {text}"
