@@ -7,7 +7,6 @@ from matplotlib.figure import Figure
 
 from regularized_iv.contrasts import Contrasts, build_contrasts
 from regularized_iv.estimators import slopes
-from regularized_iv.estimators.adaptive import adaptive_slopes
 from regularized_iv.estimators.ivcv import LOSSES, THRESHOLDS, depths, path
 from regularized_iv.moments import ArmMoments, Floats
 
@@ -53,7 +52,7 @@ def bibaut(rng: Random, n: int) -> tuple[Contrasts, Floats]:
 
 
 def first_slope(name: str, contrasts: Contrasts) -> float:
-    beta = adaptive_slopes(contrasts) if name == "adaptive" else slopes(name, contrasts)
+    beta = slopes(name, contrasts)
     return np.nan if beta is None else beta[0]
 
 
@@ -110,7 +109,7 @@ def plot_cross_validation(rng: Random) -> None:
 
 
 def report_bibaut(rng: Random) -> None:
-    names = ("tsls", "jive", "liml", "adaptive")
+    names = ("tsls", "jive", "liml")
     print(f"Median bias in the first coefficient, of {names}, by units in an arm:")
     for n in (5_000, 20_000, 200_000):
         draws = (bibaut(rng, n) for _ in range(DRAWS))

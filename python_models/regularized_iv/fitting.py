@@ -66,7 +66,9 @@ def fit(
         sample=read_sample(frames, settings.drivers, settings.outcome, settings.covariates),
         frames=frames,
         driver_frames=(
-            None if driver_stats is None else select(driver_stats, driver_covariances, analysis)
+            None
+            if driver_stats is None
+            else select(driver_stats, driver_covariances, frames.analysis)
         ),
     )
     return FitResult(fitted, given_checks(input_diagnostics))

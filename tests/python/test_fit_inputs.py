@@ -97,6 +97,11 @@ def test_malformed_frames_are_refused(stats, message):
         fit(stats, PAIRS, **SETTINGS)
 
 
+def test_a_misspelt_analysis_is_refused():
+    with pytest.raises(InputError, match=r"analysis 'retension'.*Choose from: retention"):
+        fit(STATS.assign(analysis="retention"), PAIRS, analysis="retension", **SETTINGS)
+
+
 def test_equivalent_frames_give_one_result():
     mirrored = PAIRS.rename(columns={"metric_a": "metric_b", "metric_b": "metric_a"})
     other = [frame.assign(analysis="other") for frame in (STATS.assign(mean=0), PAIRS[:9])]

@@ -43,6 +43,8 @@ def influential_experiment(fitted: Fitted) -> Iterator[Check]:
     for j in np.flatnonzero(estimate.identified):
         worst = shifts[:, j].argmax()
         shift, name = shifts[worst, j], names[worst]
+        if numbers.count(numbers[worst]) > 1:
+            name += " and those that share its control"
         if np.isinf(shift):
             grade = WARN, f"Without experiment {name} there is no estimate. Check its data."
         elif shift > _SHIFT_IN_STD_ERRORS:

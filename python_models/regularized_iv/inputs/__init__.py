@@ -13,6 +13,7 @@ from regularized_iv.inputs.covariates import adjust, covariate_slopes
 from regularized_iv.inputs.stats import STATS_COLUMNS, ArmStats, read_stats
 from regularized_iv.linalg import blocks, diagonals
 from regularized_iv.moments import ArmMoments, Floats, Ints
+from regularized_iv.settings import check_choices
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ def select(stats: pd.DataFrame, covariances: pd.DataFrame | None, analysis: str 
     if analysis is None and len(found) > 1:
         raise InputError(f"arm_stats holds several analyses: {', '.join(found)}. Set `analysis`.")
     analysis = found[0] if analysis is None else analysis
+    check_choices("analysis", [analysis], list(found))
     return Frames(stats[(found == analysis)[codes]], covariances, analysis)
 
 
