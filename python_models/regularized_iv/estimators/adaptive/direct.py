@@ -25,12 +25,8 @@ _GROWTH_EVIDENCE = 4
 class DirectEffects:
     noise: Steady  # of the residual
     base: Floats  # (K,) variance of direct effects at no strength
-    growth: float
-    strength: Floats  # (K,)
-
-    @property
-    def variance(self) -> Floats:
-        return self.base + self.growth * self.strength
+    growth: float  # its slope in strength; zero unless the evidence is clear
+    variance: Floats  # (K,) with any growth at all, for standard errors
 
 
 def fit_direct_effects(solution: Solution) -> DirectEffects:
@@ -53,8 +49,8 @@ def fit_direct_effects(solution: Solution) -> DirectEffects:
     grown = noise + features @ shares[:2] + shares[2] * strength
     gain = count @ (np.log(total / grown) + (squares - own + noise) * (1 / total - 1 / grown))
     if gain < _GROWTH_EVIDENCE:
-        return DirectEffects(steady, total - noise, 0.0, strength)
-    return DirectEffects(steady, features @ shares[:2], shares[2], strength)
+        return DirectEffects(steady, total - noise, 0.0, grown - noise)
+    return DirectEffects(steady, features @ shares[:2], shares[2], grown - noise)
 
 
 def direct_p_value(solution: Solution) -> float:
@@ -78,11 +74,15 @@ def direct_p_value(solution: Solution) -> float:
 
 
 def _residual_variances(solution: Solution) -> tuple[Steady, Floats, Floats]:
-    """The residual's noise, steady and as reported, and its square scaled up for the fitting."""
+    """The residual's noise, steady and as reported, and its square scaled up for its leverage."""
     contrasts, b = solution.equation.contrasts, solution.vector[:-1]
     noise = steady_variance(contrasts, b[:, None])
     own = np.maximum(contrasts.noise_times(b) @ b, 1e-6 * noise.variance)
-    return noise, own, solution.residual**2 * contrasts.count.sum() / max(solution.residual_df, 1)
+    moment = solution.equation.moment
+    design = moment.values * np.sqrt(moment.variance / contrasts.count)[:, None]
+    design /= np.linalg.norm(design, axis=0).clip(1e-300)
+    leverage = (design @ np.linalg.pinv(design.T @ design, 1e-10) * design).sum(axis=1)
+    return noise, own, solution.residual**2 / (1 - leverage / contrasts.count).clip(0.02)
 
 
 def _cleaned_strength(solution: Solution, noise_share: Floats) -> Floats:

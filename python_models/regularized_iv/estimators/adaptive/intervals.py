@@ -14,34 +14,31 @@ _FALSE_ALARMS = 0.001
 
 @dataclass(frozen=True)
 class ScoreTest:
-    """At t from the estimate, with the other directions profiled out, the score is
-    `offset - slope * t` and its variance is `variance - 2 * cross * t + curve * t**2`.
+    """The test of a value t away from the estimate, with the other directions profiled out.
 
-    A bias, of known sign, may have moved the score by anything up to `bias`. All are (N,).
+    The score is `offset - slope * t`, and its variance `variance - 2 * cross * t + curve * t**2`.
+    The offset is a range, which holds zero and any bias that may have gone undetected.
     """
 
-    offset: Floats
-    slope: Floats
+    offsets: Floats  # (2, N) least and greatest
+    slope: Floats  # (N,), like the rest
     variance: Floats
     cross: Floats
     curve: Floats
-    bias: Floats
     df: Floats
 
     def p_value(self, t: Floats) -> Floats:
-        score = self.offset - self.slope * t
-        nearest = np.abs(score - self.bias / 2) - np.abs(self.bias / 2)
+        score = np.clip(0, *(self.offsets - self.slope * t))
         variance = self.variance - 2 * self.cross * t + self.curve * t**2
-        return 2 * stdtr(self.df, -nearest.clip(0) / np.sqrt(variance.clip(1e-300)))
+        return 2 * stdtr(self.df, -np.abs(score) / np.sqrt(variance.clip(1e-300)))
 
     def interval(self, confidence_level: float) -> tuple[Floats, Floats]:
         """The ends of the set of t that is not rejected (Fieller), infinite if it is unbounded."""
         critical = stdtrit(self.df, (1 + confidence_level) / 2) ** 2
         leading = self.slope**2 - critical * self.curve
         leading = np.where(leading > 0, leading, np.nan)
-        offset = np.array([self.offset, self.offset - self.bias])
-        middle = self.slope * offset - critical * self.cross
-        half = np.sqrt((middle**2 - leading * (offset**2 - critical * self.variance)).clip(0))
+        middle = self.slope * self.offsets - critical * self.cross
+        half = np.sqrt((middle**2 - leading * (self.offsets**2 - critical * self.variance)).clip(0))
         lower, upper = (middle - half).min(0) / leading, (middle + half).max(0) / leading
         return np.where(leading > 0, lower, -np.inf), np.where(leading > 0, upper, np.inf)
 
@@ -52,15 +49,18 @@ def score_test(
     """For each row of `changes` (N, D + 1) times the coefficients."""
     equation, moved = solution.equation, solution.is_moved
     spread = solution.directions[:, moved] / solution.strength[moved]
-    path = changes[:, :-1] @ spread @ spread.T
-    path /= (path * changes[:, :-1]).sum(axis=1, keepdims=True).clip(1e-300)
+    along = changes[:, :-1] @ spread
+    # As the tested value moves by one, the other slopes follow by their regression on it.
+    path = along / (along**2).sum(axis=1, keepdims=True).clip(1e-300) @ spread.T
     path = np.pad(path, [(0, 0), (0, 2)])
     rows, b = changes @ solution.inverse, np.tile(solution.vector, (len(changes), 1))
-    offset, slope = ((rows @ equation.total * side).sum(axis=1) for side in (b, path))
+    ridge, slope = ((rows @ equation.total * side).sum(axis=1) for side in (b, path))
+    offsets = np.sort([0 * ridge, ridge, ridge - bias], axis=0)[::2]
     curve = equation.noise_covariance(rows, path, path).clip(0)
-    return ScoreTest(
-        offset, slope, variance, equation.noise_covariance(rows, b, path), curve, bias, df
-    )
+    # Cauchy-Schwarz, which rounding or supplied covariances can break.
+    limit = np.sqrt(variance * curve)
+    cross = equation.noise_covariance(rows, b, path).clip(-limit, limit)
+    return ScoreTest(offsets, slope, variance, cross, curve, df)
 
 
 def is_identified(solution: Solution, changes: Floats) -> Flags:

@@ -50,7 +50,9 @@ class AdaptiveFit:
         lower, upper = test.interval(self.confidence_level)
         known = self.is_identified(changes) & (upper - lower < np.inf)
         wald = 2 * stdtrit(df, (1 + self.confidence_level) / 2) * np.sqrt(np.diag(covariance))
-        status = np.where(upper - lower > _FAR_WIDER * (wald + np.abs(bias)), WEAK, OK)
+        status = np.where(
+            upper - lower > _FAR_WIDER * (wald + np.ptp(test.offsets, axis=0)), WEAK, OK
+        )
         return Estimate(
             beta=effect,
             covariance=covariance + np.outer(bias, bias),
