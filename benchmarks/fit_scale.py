@@ -48,15 +48,13 @@ def measure(size: tuple[int, int]) -> str:
     n_estimators = result.estimator_comparison["estimator"].nunique()
     seconds = time.process_time() - start
     gigabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
-    error = (result.coefficients["estimate"] - 1).abs().max()
+    covered = result.coefficients.eval("ci_lower < 1 < ci_upper").sum()
     cells = f"{size[0]} | {size[1]:,} | {len(covariances):,} | {n_estimators} | {seconds:.2f}"
-    return f"| {cells} | {gigabytes:.2f} | {error:.2f} |"
+    return f"| {cells} | {gigabytes:.2f} | {covered} of {size[0]} |"
 
 
 def main() -> None:
-    print(
-        "| Drivers | Experiments | Covariance rows | Estimators | CPU s | Peak GB | Worst error |"
-    )
+    print("| Drivers | Experiments | Covariance rows | Estimators | CPU s | Peak GB | Covered |")
     print("|---:" * 7 + "|")
     with ProcessPoolExecutor(max_workers=1, max_tasks_per_child=1) as pool:
         for line in pool.map(measure, SIZES):
