@@ -48,7 +48,7 @@ def measure(size: tuple[int, int]) -> str:
     n_estimators = result.estimator_comparison["estimator"].nunique()
     seconds = time.process_time() - start
     gigabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
-    covered = result.coefficients.eval("ci_lower < 1 < ci_upper").sum()
+    covered = len(result.coefficients.query("ci_lower < 1 < ci_upper"))
     cells = f"{size[0]} | {size[1]:,} | {len(covariances):,} | {n_estimators} | {seconds:.2f}"
     return f"| {cells} | {gigabytes:.2f} | {covered} of {size[0]} |"
 

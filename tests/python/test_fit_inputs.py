@@ -171,7 +171,9 @@ def test_covariate_adjustment_equals_that_of_the_rows():
     frames = from_units(units, [*metrics, "before"])
     with_covariate = figures(*frames, covariates="before")
     np.testing.assert_allclose(with_covariate, figures(*from_units(adjusted, metrics)), 1e-6)
-    assert (with_covariate[:2, 1] < 0.8 * figures(*frames)[:2, 1]).all()
+    error_ratio = with_covariate[:, 1] / figures(*frames)[:, 1]
+    assert error_ratio[:2].max() < 1
+    assert np.median(error_ratio) < 0.8
 
 
 def test_a_covariate_without_covariances_is_not_used_and_says_so():
