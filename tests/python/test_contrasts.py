@@ -64,6 +64,13 @@ def test_noise_is_that_of_an_arm_less_the_rest(arms):
     )
 
 
+def test_loadings_on_arms_give_the_same_statistic(arms):
+    contrasts = build_contrasts(arms)
+    loading = np.random.default_rng(1).normal(size=(len(contrasts), 3))
+    on_arms = contrasts.to_arms(loading) * np.sqrt(arms.n)[:, None]
+    np.testing.assert_allclose(on_arms.T @ arms.mean, loading.T @ contrasts.effect)
+
+
 def test_effect_estimates_are_weighted_by_the_outcomes_standard_error():
     variances = np.array([0, 4, 9, 1, 3])[:, None, None] * np.eye(2)
     mean = [[0, 0], [1, 2], [3, 4], [0, 0], [5, 6]]

@@ -11,14 +11,17 @@ from regularized_iv.estimators.adaptive.instrument import Instrument, build_inst
 from regularized_iv.estimators.adaptive.solve import Solution
 from regularized_iv.moments import Floats
 
-_FULL_BELOW = -0.5
-_NONE_ABOVE = 2.6
+# The z-score at which the blend is one half, by the number of contrasts. In a large collection a
+# middling score is more often chance, since direct effects of a usual size would score far higher.
+_CONTRASTS, _HALFWAY = (50, 5000), (0.3, 2.0)
+_HALF_WIDTH = 1.4
 _ALLOWANCE = 0.7
 
 
-def choose_blend(p_value: float) -> float:
+def choose_blend(p_value: float, df: float) -> float:
     """From one to zero, as the z-score of the test for direct effects rises."""
-    return float(np.interp(-ndtri(p_value), [_FULL_BELOW, _NONE_ABOVE], [1, 0]))
+    halfway = np.interp(np.log(df), np.log(_CONTRASTS), _HALFWAY)
+    return float(np.interp(-ndtri(p_value) - halfway, [-_HALF_WIDTH, _HALF_WIDTH], [1, 0]))
 
 
 def cleaned_instrument(pilot: Solution, blend: float) -> Instrument:

@@ -31,7 +31,7 @@ def adaptive(
     liml = Moment(contrasts, cleaned_instrument(pilot, 1.0), direct.noise)
     pilot = solve(build_equation(liml), noise, screen=False)
     p_value = direct_p_value(pilot)
-    share = choose_blend(p_value) if blend else 0.0
+    share = choose_blend(p_value, contrasts.count.sum()) if blend else 0.0
 
     moment = robust
     if share:

@@ -65,16 +65,14 @@ def score_test(
 
 def is_identified(solution: Solution, changes: Floats) -> Flags:
     """Whether each change of the drivers (N, D) lies along directions that experiments moved."""
-    scale, unmoved = solution.noise.scale, ~solution.is_moved
-    standard = changes / scale
-
-    def inside(directions: Floats) -> Floats:
-        return ((standard @ np.linalg.qr(scale[:, None] * directions)[0]) ** 2).sum(axis=1)
-
-    length = (standard**2).sum(axis=1)
-    varies = inside(solution.directions) >= (1 - 1e-6) * length
+    noise, unmoved = solution.noise, ~solution.is_moved
+    standard = changes / noise.scale
+    length = np.linalg.norm(standard, axis=1)
+    impossible = (changes - changes @ noise.basis @ noise.unbasis) / noise.scale
+    varies = np.linalg.norm(impossible, axis=1) <= 1e-3 * length
+    span = np.linalg.qr(noise.scale[:, None] * solution.directions[:, unmoved])[0]
     # With no contrast to spare, a direction is unmoved for want of data, not for want of effects.
     limit = _MOST_UNMOVED if solution.residual_df >= unmoved.sum() else _FALSE_ALARMS
-    mostly_moved = inside(solution.directions[:, unmoved]) <= limit * length
+    mostly_moved = ((standard @ span) ** 2).sum(axis=1) <= limit * length**2
     along, chance = solution.unmoved_part(changes)
     return varies & mostly_moved & (along <= chance * chdtri(unmoved.sum() or 1, _FALSE_ALARMS))

@@ -17,6 +17,7 @@ class PooledNoise:
     spread: Floats  # (M, M) second moment of the effects, scaled to a contrast of size one
     covariance: Floats  # (M, M) of their noise, likewise
     basis: Floats  # (D, R) x @ basis has unit noise
+    unbasis: Floats  # (R, D) the way back
     level: Floats  # (K,) each contrast's noise variance in that basis
 
     @property
@@ -60,6 +61,6 @@ def pool_noise(contrasts: Contrasts) -> PooledNoise:
     rounding = _ROUNDING * np.abs(contrasts.arms.mean).max(axis=0)
     varies = np.diag(spread + noise) > rounding**2 * weight.sum()
     spread, noise = spread * np.outer(varies, varies), noise * np.outer(varies, varies)
-    basis, _ = whitening(spread[:-1, :-1], noise[:-1, :-1])
+    basis, unbasis = whitening(spread[:-1, :-1], noise[:-1, :-1])
     level = steady_variance(contrasts, np.pad(basis, [(0, 1), (0, 0)])).variance
-    return PooledNoise(spread, noise, basis, level)
+    return PooledNoise(spread, noise, basis, unbasis, level)

@@ -1,0 +1,1 @@
+"""Error, coverage and interval width of `adaptive` beside published estimators."""

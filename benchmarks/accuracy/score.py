@@ -1,0 +1,53 @@
+"""Fit many draws of a world, and score them in standard units."""
+
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from benchmarks.accuracy.peers import peer_slopes
+from benchmarks.accuracy.simulate import World, simulate
+from regularized_iv.contrasts import Contrasts, build_contrasts
+from regularized_iv.estimators.adaptive import adaptive
+from regularized_iv.estimators.estimate import OK
+from regularized_iv.moments import Floats
+
+
+@dataclass(frozen=True)
+class Score:
+    ratios: Floats  # each peer's squared error over that of `adaptive`
+    coverage: float
+    width: float  # median width over that of a fixed interval that would cover 95%
+
+
+def draws(world: World, count: int) -> Iterator[Contrasts]:
+    for draw in range(count):
+        rng = np.random.default_rng([zlib.crc32(world.name.encode()), draw])
+        yield build_contrasts(simulate(world, rng))
+
+
+def score(world: World, count: int) -> Score:
+    rows = []
+    for contrasts in draws(world, count):
+        estimate = adaptive(contrasts).estimate
+        # Declining to answer counts as an infinite error.
+        published = np.where(estimate.identified, estimate.beta, np.inf)
+        rows.append([estimate.ci_lower, estimate.ci_upper, published, *peer_slopes(contrasts)])
+    errors = np.array(rows) * world.scales[:-1] / world.scales[-1] - world.slopes
+    lower, upper, own = errors[:, 0], errors[:, 1], errors[:, 2]
+    # LIML and JIVE have no finite moments, so each estimator's worst 5% of draws are dropped.
+    losses = np.sort((errors[:, 2:] ** 2).sum(axis=2), axis=0)[: round(0.95 * count)].mean(axis=0)
+    needed = 2 * np.quantile(np.abs(own), 0.95, axis=0, method="inverted_cdf")
+    return Score(
+        ratios=losses[1:] / losses[0],
+        coverage=float(np.mean((lower <= 0) & (upper >= 0))),
+        width=float(np.mean(np.median(upper - lower, axis=0) / needed)),
+    )
+
+
+def false_findings(world: World, count: int) -> tuple[float, float]:
+    """The shares of intervals that exclude zero, and of statuses that are `ok`."""
+    estimates = [adaptive(contrasts).estimate for contrasts in draws(world, count)]
+    excludes_zero = np.mean([(e.ci_lower > 0) | (e.ci_upper < 0) for e in estimates])
+    return float(excludes_zero), float(np.mean([e.status == OK for e in estimates]))

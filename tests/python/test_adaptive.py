@@ -1,0 +1,191 @@
+"""The default estimator against simulations whose truth is known."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from benchmarks.accuracy.score import draws, false_findings, score
+from benchmarks.accuracy.simulate import World, simulate
+from benchmarks.accuracy.worlds import A_A
+from regularized_iv.contrasts import build_contrasts
+from regularized_iv.estimators.adaptive import adaptive
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+PLAIN = World("plain", "t3", experiments=150, drivers=3, signal=4)
+
+
+def arms_of(world, seed=0):
+    """In standard units."""
+    return mixed(simulate(world, np.random.default_rng(seed)), np.diag(1 / world.scales))
+
+
+def mixed(arms, matrix):
+    """New metrics: one for each row of the matrix."""
+    matrix = np.array(matrix, dtype=float)
+    return replace(
+        arms,
+        metrics=tuple(f"m{j}" for j in range(len(matrix))),
+        mean=arms.mean @ matrix.T,
+        covariance=matrix @ arms.covariance @ matrix.T,
+    )
+
+
+def fitted(arms, level=0.95):
+    return adaptive(build_contrasts(arms), level)
+
+
+def covers(estimate, truth):
+    return (estimate.ci_lower <= truth) & (truth <= estimate.ci_upper)
+
+
+def test_it_beats_every_peer_when_effects_are_sparse_and_weak():
+    result = score(World("sparse", "sparse", 600, signal=0.2, direct=0.4, max_arms=2), 30)
+    assert result.ratios.min() > 1.3
+    assert result.coverage >= 0.85
+    assert result.width < 1.6
+
+
+@pytest.mark.parametrize(
+    "world",
+    [
+        World("direct", signal=0.5, direct=0.7),
+        World("common", signal=0.5, common_direct=0.5, common_lift=0.5),
+        World("growing", "t3", direct=1, direct_follows="strength"),
+        World("small", signal=0.5, direct=0.5, units="normal", arm_size=6, size_spread=0.3),
+        World("skewed", "sparse", 800, signal=0.5, direct=0.5, units="revenue", arm_size=60),
+    ],
+    ids=lambda world: world.name,
+)
+def test_errors_are_centred_and_as_large_as_the_standard_errors_say(world):
+    estimates = [adaptive(contrasts).estimate for contrasts in draws(world, 16)]
+    truth = world.slopes * world.scales[-1] / world.scales[:-1]
+    z = np.array([(e.beta - truth) / e.std_error for e in estimates])
+    assert abs(z.mean()) < 0.75
+    assert 0.5 < z.std() < 1.5
+
+
+def test_a_a_tests_give_few_findings():
+    excludes_zero, ok = false_findings(A_A, 80)
+    assert excludes_zero <= 0.06
+    assert ok <= 0.03
+
+
+def test_the_blend_and_the_direct_variance_follow_the_direct_effects():
+    world = World("w", experiments=1000, signal=2, max_arms=2)
+    clean, direct = fitted(arms_of(world)), fitted(arms_of(replace(world, direct=1)))
+    assert clean.blend > 0.5
+    assert direct.blend == 0
+    assert direct.direct_variance == pytest.approx(2 / world.arm_size, rel=0.25)
+
+
+def test_the_intercept_is_the_common_direct_effect():
+    world = World("w", signal=2, common_direct=1, common_lift=1)
+    intercept = fitted(arms_of(world)).coefficients[-1]
+    assert intercept == pytest.approx(np.sqrt(2 / world.arm_size), rel=0.1)
+
+
+@pytest.mark.parametrize("direct", [0, 1])
+def test_scales_and_order_do_not_matter(direct):
+    arms = arms_of(replace(PLAIN, direct=direct))
+    before = fitted(arms).estimate
+    scale, order = np.array([1e-6, 1e7, 3.0, 100.0]), [2, 0, 1, 3]
+    other = mixed(arms, np.diag(scale)[order])
+    backwards = {f: getattr(other, f)[::-1] for f in ("n", "mean", "covariance", "is_control")}
+    experiment = arms.experiment[-1] - arms.experiment[::-1]
+    after = fitted(replace(other, experiment=experiment, cluster=experiment, **backwards)).estimate
+    back = scale[order[:-1]] / scale[-1]
+    for field in ("beta", "ci_lower", "ci_upper"):
+        moved = getattr(after, field) * back - getattr(before, field)[order[:-1]]
+        assert np.abs(moved).max() < 1e-4 * before.std_error.min()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_interval_ends_at_zero_at_the_level_of_the_p_value(seed):
+    arms = mixed(arms_of(World("w", experiments=60, signal=1), seed), [[1, 0], [0.45, 1]])
+    estimate = fitted(arms).estimate
+    at_p = fitted(arms, 1 - estimate.p_value[0]).estimate
+    assert min(abs(at_p.ci_lower[0]), abs(at_p.ci_upper[0])) < 1e-6
+    assert covers(at_p, estimate.beta).all()
+
+
+def with_unmoved_driver(arms):
+    rng = np.random.default_rng(1)
+    extra = rng.normal(size=len(arms.n)) / np.sqrt(arms.n)
+    covariance = np.insert(np.insert(arms.covariance, -1, 0, axis=1), -1, 0, axis=2)
+    covariance[:, -2, -2] = 1
+    metrics = (*arms.metrics[:-1], "extra", "y")
+    mean = np.insert(arms.mean, -1, extra, axis=1)
+    return replace(arms, metrics=metrics, mean=mean, covariance=covariance)
+
+
+def test_an_unmoved_driver_does_not_spoil_the_others():
+    arms = arms_of(PLAIN)
+    alone, together = fitted(arms).estimate, fitted(with_unmoved_driver(arms)).estimate
+    assert list(together.status) == ["ok", "ok", "ok", "not_identified"]
+    assert (np.abs(together.beta[:3] - alone.beta) < alone.std_error).all()
+    assert (together.std_error[:3] < 1.5 * alone.std_error).all()
+    assert np.isinf([together.ci_lower[3], together.ci_upper[3]]).all()
+
+
+def test_a_total_of_two_drivers_and_a_constant_leave_the_third_identified():
+    unit = np.eye(4)
+    fit = fitted(mixed(arms_of(PLAIN), [*unit[:3], unit[0] + unit[1], 0 * unit[0], unit[3]]))
+    assert list(fit.estimate.identified) == [False, False, True, False, False]
+    assert covers(fit.estimate, PLAIN.slopes[2])[2]
+    first_and_total = fit.combine(np.array([[1.0, 0, 0, 1, 0]]))
+    assert first_and_total.status[0] == "ok"
+    assert covers(first_and_total, PLAIN.slopes[0]).all()
+
+
+@pytest.mark.parametrize("controls", [True, False])
+def test_two_experiments_do_not_identify_three_drivers(controls):
+    world = World("w", experiments=2, drivers=3, signal=100, max_arms=2, controls=controls)
+    assert not any(fitted(arms_of(world, seed)).estimate.identified.any() for seed in range(5))
+
+
+def test_effects_that_vary_less_than_their_stated_noise_identify_nothing():
+    arms = arms_of(PLAIN)
+    assert not fitted(replace(arms, covariance=1e4 * arms.covariance)).estimate.identified.any()
+
+
+def test_arms_that_happen_to_lie_on_a_line_keep_their_sampling_noise():
+    arms = arms_of(World("w", experiments=10, signal=100, max_arms=2, controls=False))
+    contrasts = build_contrasts(replace(arms, mean=arms.mean[:, :1] * [1, 2]))
+    b = np.array([-2.0, 1.0])
+    least = (contrasts.x[:, 0] ** 2 @ (1 / (contrasts.noise_times(b) @ b))) ** -0.5
+    assert 0.95 * least < adaptive(contrasts).estimate.std_error[0] < 1.5 * least
+
+
+def test_an_outcome_that_is_an_exact_sum_of_drivers_is_recovered():
+    estimate = fitted(mixed(arms_of(PLAIN), [*np.eye(4)[:2], [2, -1, 0, 0]])).estimate
+    np.testing.assert_allclose(estimate.beta, [2, -1], atol=1e-6)
+    assert list(estimate.status) == ["ok", "ok"]
+
+
+def test_one_experiment_with_many_arms_is_enough():
+    world = World("w", experiments=1, max_arms=1000, signal=2)
+    estimate = fitted(arms_of(world)).estimate
+    assert estimate.status[0] == "ok"
+    assert covers(estimate, world.slopes).all()
+    assert np.isnan(estimate.without).all()
+
+
+def test_leaving_one_experiment_out_agrees_with_refitting():
+    contrasts = build_contrasts(arms_of(World("w", experiments=100, drivers=2, signal=10)))
+    estimate = adaptive(contrasts, blend=False).estimate
+    changes = (estimate.without - estimate.beta) / estimate.std_error
+    for experiment in np.argsort(-np.abs(changes).max(axis=1))[:4]:
+        refit = adaptive(contrasts.subset(contrasts.experiment != experiment), blend=False)
+        actual = (refit.estimate.beta - estimate.beta) / estimate.std_error
+        np.testing.assert_allclose(changes[experiment], actual, atol=0.2)
+
+
+def test_copies_in_one_cluster_do_not_count_as_more_data():
+    arms = arms_of(World("w", experiments=200, signal=20, direct=1))
+    fields = ("experiment_id", "arm_id", "is_control", "n", "mean", "covariance", "cluster")
+    copies = {f: np.concatenate([getattr(arms, f)] * 4) for f in fields}
+    experiment = np.concatenate([arms.experiment + 200 * copy for copy in range(4)])
+    repeated = fitted(replace(arms, experiment=experiment, **copies)).estimate
+    assert repeated.std_error == pytest.approx(fitted(arms).estimate.std_error, rel=0.15)
