@@ -1,20 +1,26 @@
 {# How to scan the units of the arms that meet a condition.
 
    arms        a query for those arms
+   bits        how many of an arm key's low bits number the arm within its experiment
    is_partial  whether other arms are skipped, so that most outcomes and events can be too
    batches     conditions on unit_id that split the units into parts that fit in memory
 #}
 {% macro riv_scan(settings, arms, condition) %}
-    {% set scan = {"arms": "select * from " ~ arms ~ " where " ~ condition, "batches": ["true"]} %}
+    {% set scan = {
+        "arms": "select * from " ~ arms ~ " where " ~ condition,
+        "bits": 1,
+        "batches": ["true"],
+    } %}
     {% if not riv_is_building() %} {{ return(scan) }} {% endif %}
     {% set query %}
         select
             coalesce(sum(n_rows), 0) as n_rows,
             (select coalesce(sum(n_rows), 0) from {{ arms }}) as n_all_rows,
+            coalesce(max(stride), 1) as stride,
             {{ adapter.dispatch("riv_batch_rows", "regularized_iv")() }} as batch_rows
         from ({{ scan.arms }}) as arms
     {% endset %}
-    {% set n_rows, n_all_rows, batch_rows = run_query(query)[0] | map("int") %}
+    {% set n_rows, n_all_rows, stride, batch_rows = run_query(query)[0] | map("int") %}
     {% set n_events = (
         settings.event_spans.values() | sum(attribute=2) if settings.event_spans else 0
     ) %}
@@ -28,7 +34,7 @@
             {% do scan.batches.append("hash(unit_id) % " ~ count ~ " = " ~ i) %}
         {% endfor %}
     {% endif %}
-    {{ return(dict(scan, is_partial=2 * n_rows < n_all_rows)) }}
+    {{ return(dict(scan, bits=stride.bit_length() - 1, is_partial=2 * n_rows < n_all_rows)) }}
 {% endmacro %}
 
 

@@ -37,7 +37,7 @@
             select
                 experiment_key,
                 arm_key,
-                n_experiments,
+                is_shared,
                 n_rows,
                 unit_id,
                 assigned_at as happened_at
@@ -54,7 +54,7 @@
                 unit_id,
                 experiment_key,
                 arm_key,
-                n_experiments,
+                is_shared,
                 n_rows,
                 happened_at
                 {% for i, metric in metrics.items() %}
@@ -75,7 +75,7 @@
         unit_id,
         experiment_key,
         arm_key,
-        n_experiments,
+        is_shared,
         n_rows
         {% for i, metric in metrics.items() %}
             {% set start = (

@@ -1,8 +1,3 @@
-{# An arm's key is its experiment's key, a multiple of 2 to this power, plus its number from 1.
-   The experiment's own key stands for the units that were seen in two of its arms. #}
-{% macro riv_arm_bits() %} {{ return(20) }} {% endmacro %}
-
-
 {# unit_id in one type for every input: text, unless the inputs' types compare without loss. #}
 {% macro riv_unit_id(inputs, name) %}
     {% set columns = [] %}
@@ -42,15 +37,16 @@
 {% endmacro %}
 
 
-{# One row for each unit in each experiment. n_rows counts the assignment rows behind it. #}
-{% macro riv_exposures(is_timed, counts_experiments) %}
+{# One row for each unit in each experiment. A unit in two arms gets the experiment's own key.
+   n_rows counts the assignment rows behind it, and is_shared says that it is in other experiments. #}
+{% macro riv_exposures(is_timed, checks_sharing) %}
     select
         unit_id,
         experiment_key,
         case when min(arm_key) = max(arm_key) then min(arm_key) else experiment_key end as arm_key,
         {% if is_timed %} min(assigned_at) as assigned_at, {% endif %}
-        {{ "count(*) over (partition by unit_id)" if counts_experiments else "1" }}
-        as n_experiments,
+        {{ "count(*) over (partition by unit_id) > 1" if checks_sharing else "false" }}
+        as is_shared,
         count(*) as n_rows
     from assignments
     group by unit_id, experiment_key
@@ -59,39 +55,32 @@
 
 {# The same for DuckDB, but one row for each unit, with a list of its arms' keys. Hash tables
    then hold units rather than assignments, which halves the time. #}
-{% macro riv_listed_exposures() %}
-    {% set bits = riv_arm_bits() %}
+{% macro riv_listed_exposures(bits) %}
+    {% set first = "list_position(experiments, key >> " ~ bits ~ ")" %}
     with
-        listed as (
-            select unit_id, list(arm_key) as logged, count(*) as n_rows
-            from assignments
-            group by unit_id
-        ),
+        listed as (select unit_id, list(arm_key) as logged from assignments group by unit_id),
 
         -- The search below is quicker than hashing only while a list is short.
         shortened as (
             select
                 unit_id,
-                n_rows,
-                case when n_rows > 100 then list_distinct(logged) else logged end as arm_keys
+                len(logged) as n_rows,
+                case when len(logged) > 100 then list_distinct(logged) else logged end as arm_keys
             from listed
         ),
 
-        numbered as (select *, [key >> {{ bits }} for key in arm_keys] as tests from shortened),
+        numbered as (
+            select *, [key >> {{ bits }} for key in arm_keys] as experiments from shortened
+        ),
 
-        -- A repeat of an arm becomes NULL, and another arm minus its experiment's number.
+        -- After an experiment's first row, the same arm becomes NULL and another arm negative.
         marked as (
             select
-                unit_id,
-                n_rows,
+                *,
                 [
                     case
-                        when list_position(tests, key >> {{ bits }}) = i
-                        then key
-                        when arm_keys[list_position(tests, key >> {{ bits }})] <> key
-                        then - (key >> {{ bits }})
-                    end
-                    for key,
+                        when {{ first }} = i then key when arm_keys[{{ first }}] <> key then -1
+                    end for key,
                     i in arm_keys
                 ] as marks
             from numbered
@@ -100,21 +89,34 @@
     select
         unit_id,
         case
-            when list_min(marks) > 0
-            then marks
-            else
+            when list_contains(marks, -1)
+            then
                 [
                     case
                         when key < 0
                         then null
-                        when list_contains(marks, - (key >> {{ bits }}))
+                        when
+                            len(
+                                [
+                                    1 for other
+                                    in arm_keys if other >> {{ bits }}
+                                    = key >> {{ bits }}
+                                    and other <> key
+                                ]
+                            )
+                            > 0
                         then key >> {{ bits }} << {{ bits }}
                         else key
                     end
                     for key in marks
                 ]
+            else marks
         end as arm_key,
-        list_count(marks) as n_experiments,
+        case
+            when experiments[1] <> experiments[-1]
+            then true
+            else list_min(experiments) < list_max(experiments)
+        end as is_shared,
         n_rows / len(marks) as n_rows
     from marked
 {% endmacro %}

@@ -10,7 +10,7 @@
     {% for _ in plan.populations | batch(30) %}
         {% do states.append("state" ~ loop.index) %}
     {% endfor %}
-    {% set carried = (["arm_key", "n_rows", "n_experiments", "lacks_row"] + states) | join(", ") %}
+    {% set carried = (["arm_key", "n_rows", "is_shared", "lacks_row"] + states) | join(", ") %}
     {# Products that do not depend on the arm are taken once for each unit, before the unnest. #}
     {% set is_listed = riv_is_listed(settings) %}
     {% set is_late = (
@@ -31,7 +31,7 @@
             {% endfor %}
         ),
 
-        capped as ({{ riv_capped(plan, carried) }}),
+        capped as ({{ riv_capped(plan, carried, 2**scan.bits) }}),
 
         {% if centers %}
             centered as ({{ riv_centered(plan, carried, states, centers) }}),
@@ -68,7 +68,7 @@
                 count(*) as n,
                 sum(n_rows) as n_rows,
                 sum(lacks_row) as n_without_row,
-                max(n_experiments) > 1 as has_shared_units,
+                bool_or(is_shared) as has_shared_units,
                 {{ riv_array(means) }} as means,
                 {{ riv_array(comoments) }} as comoments
             from {{ "members" if is_late else "centered" if centers else "capped" }}
@@ -89,8 +89,7 @@
         experiments.is_final
     from sums
     left join
-        experiments
-        on sums.arm_key - sums.arm_key % {{ 2 ** riv_arm_bits() }} = experiments.experiment_key
+        experiments on sums.arm_key - sums.arm_key % {{ 2**scan.bits }} = experiments.experiment_key
     left join arms on sums.arm_key = arms.arm_key
 {% endmacro %}
 

@@ -24,7 +24,7 @@
         exposures as (
             {{
                 (
-                    riv_listed_exposures()
+                    riv_listed_exposures(scan.bits)
                     if is_listed
                     else riv_exposures(is_timed, has_columns and not is_by_experiment)
                 )
@@ -43,7 +43,10 @@
                 {% if is_by_experiment %}
                     inner join experiments on outcomes.experiment_id = experiments.experiment_id
                 {% endif %}
-                where {{ riv_in_batch(scan, batch) }}
+                where
+                    {{ riv_in_batch(scan, batch) }}
+                    {# DuckDB takes any filter to leave few rows, so it hashes these, not the lists. #}
+                    {{ "and hash(unit_id) % 1 = 0" if is_listed and not scan.is_partial }}
             ),
         {% endif %}
 
@@ -51,7 +54,7 @@
             select
                 members.arm_key,
                 members.n_rows,
-                members.n_experiments,
+                members.is_shared,
                 {{
                     (
                         "case when outcomes.unit_id is null then 1 else 0 end"
@@ -117,8 +120,7 @@
 
 {# The CTE `units` with caps applied. A percentile is taken over an experiment's non-zero values,
    so that a rare metric is not capped to zero. A cap hides no NaN or infinity from the checks. #}
-{% macro riv_capped(plan, carried) %}
-    {% set stride = 2 ** riv_arm_bits() %}
+{% macro riv_capped(plan, carried, stride) %}
     select
         {{ carried }}
         {% for metric in plan.metrics %}

@@ -30,10 +30,18 @@
                 *,
                 {{ riv_as_text("raw_experiment_id") }} as experiment_id,
                 {{ riv_as_text("raw_arm_id") }} as arm_id,
-                cast(dense_rank() over (order by raw_experiment_id) as bigint)
-                * {{ 2 ** riv_arm_bits() }} as experiment_key,
+                dense_rank() over (order by raw_experiment_id) as experiment_number,
+                row_number() over (
+                    partition by raw_experiment_id order by raw_arm_id
+                ) as arm_number,
                 raw_experiment_id is not null and raw_arm_id is not null as has_ids
             from counted
+        ),
+
+        -- An arm's key is its experiment's number, then its own in the low bits.
+        spacing as (
+            select cast(power(2, ceil(ln(max(arm_number) + 0.5) / ln(2))) as int) as stride
+            from named
         ),
 
         marked_final as (
@@ -70,9 +78,9 @@
         named.arm_id,
         named.raw_experiment_id,
         named.raw_arm_id,
-        named.experiment_key,
-        named.experiment_key
-        + row_number() over (partition by named.experiment_key order by named.arm_id) as arm_key,
+        spacing.stride,
+        cast(named.experiment_number * spacing.stride as int) as experiment_key,
+        cast(named.experiment_number * spacing.stride + named.arm_number as int) as arm_key,
         named.n_rows,
         named.n_all_rows - case when named.has_ids then named.n_rows else 0 end as n_missing_id,
         named.n_untimed,
@@ -81,6 +89,7 @@
         marked_final.experiment_id is not null as is_final,
         named.has_ids and already_stored.experiment_id is null as is_stale
     from named
+    cross join spacing
     left join marked_final on named.experiment_id = marked_final.experiment_id
     left join already_stored on marked_final.experiment_id = already_stored.experiment_id
 {% endif %}
