@@ -128,3 +128,33 @@
         {% do riv_fail_on_rows(query, undo=true) %}
     {% endif %}
 {% endmacro %}
+
+
+{# A cumulative metric's covariance grows as a test runs, so an old one understates the noise. #}
+{% macro riv_check_snapshots(settings) %}
+    {% set stats, pairs = settings.inputs.summaries, settings.inputs.summary_covariances %}
+    {% for input in [stats, pairs] if not (input and input.columns.as_of and input.columns.as_of.kind in ["date", "timestamp"]) %}
+        {{ return(none) }}
+    {% endfor %}
+    {% set query %}
+        select
+            'riv_summary_covariances has an older as_of than riv_summaries for experiment '
+            || stats.experiment_id || '. Export both from the same snapshot.' as message
+        from ({{ riv_last_snapshots(stats, "metric") }}) as stats
+        inner join ({{ riv_metric_sources(settings) }}) as sources on stats.metric = sources.source_name
+        inner join ({{ riv_last_snapshots(pairs, "metric_a") }}) as pairs on stats.experiment_id = pairs.experiment_id
+        group by stats.experiment_id
+        having min(stats.as_of) - max(pairs.as_of) > {{ riv_days(1) }}
+    {% endset %}
+    {% do riv_fail_on_rows(query) %}
+{% endmacro %}
+
+
+{% macro riv_last_snapshots(input, metric) %}
+    select
+        {{ riv_as_text(input.columns.experiment_id.sql) }} as experiment_id,
+        {{ riv_as_text(input.columns[metric].sql) }} as metric,
+        max({{ riv_micros(input.columns.as_of) }}) as as_of
+    from {{ input.relation }}
+    group by 1, 2
+{% endmacro %}

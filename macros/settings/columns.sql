@@ -1,7 +1,6 @@
-{# An engine's error quotes the line that failed, so the var's name goes on that line. #}
-{% macro riv_describe(name, relation) %}
+{% macro riv_describe(relation) %}
     {% set found = {} %}
-    {% set query = "select * from /* riv_" ~ name ~ " */ " ~ relation ~ " where 1 = 0" %}
+    {% set query = "select * from " ~ relation ~ " where 1 = 0" %}
     {% for column, type in riv_column_types(query).items() %}
         {% do found.update(
             {
@@ -18,12 +17,12 @@
 {% endmacro %}
 
 
-{% macro riv_map_columns(name, spec, mapping, found) %}
+{% macro riv_map_columns(name, relation, spec, mapping, found) %}
     {% set columns = {} %}
     {% for ours, role in spec.items() if mapping.get(ours, ours) is not none %}
         {% set theirs = riv_match(mapping.get(ours, ours), found) %}
         {% if theirs is not none %}
-            {% do riv_check_role(name, found[theirs], role.rstrip("?")) %}
+            {% do riv_check_role(name, relation, found[theirs], role.rstrip("?")) %}
             {% do columns.update({ours: dict(found[theirs], is_mapped=ours in mapping)}) %}
         {% endif %}
     {% endfor %}
@@ -46,7 +45,7 @@
     {% if ours not in inputs[name].columns %}
         {% do riv_missing_column(name, ours, inputs[name].all_columns) %}
     {% endif %}
-    {% do riv_check_role(name, inputs[name].columns[ours], role) %}
+    {% do riv_check_role(name, inputs[name].relation, inputs[name].columns[ours], role) %}
 {% endmacro %}
 
 
@@ -67,7 +66,8 @@
 {% endmacro %}
 
 
-{% macro riv_check_role(name, column, role) %}
+{# A column with no values has whatever type its loader guessed, and is read as NULLs of the right one. #}
+{% macro riv_check_role(name, relation, column, role) %}
     {% set kinds, remedy = {
         "id": (
             ["text", "integer", "uuid", "boolean"],
@@ -81,7 +81,15 @@
         "flag": (["boolean", "integer", "fractional", "text"], "Cast it to a boolean."),
         "any": ([column.kind], ""),
     }[role] %}
-    {% if column.kind not in kinds %}
+    {% if column.kind in kinds %} {{ return(none) }} {% endif %}
+    {% set query = (
+        "select 1 as found from "
+        ~ relation
+        ~ " where "
+        ~ column.sql
+        ~ " is not null limit 1"
+    ) %}
+    {% if run_query(query) | length %}
         {% do riv_fail(
             "The column '"
             ~ column.name
@@ -92,6 +100,9 @@
             ~ ". "
             ~ remedy
         ) %}
+    {% elif role != "id" %}
+        {% set type = "date" if role == "time" else "int" %}
+        {% do column.update(sql="cast(null as " ~ type ~ ")", type=type, kind=riv_kind(type)) %}
     {% endif %}
 {% endmacro %}
 
@@ -125,5 +136,9 @@
     {% if column and column.kind in ["integer", "fractional"] %}
         {{ return("(" ~ column.sql ~ " <> 0)") }}
     {% endif %}
-    {{ return("cast(" ~ (column.sql if column else "null") ~ " as boolean)") }}
+    {% set value = column.sql if column else "null" %}
+    {% if column and column.kind == "text" %}
+        {% set value = "nullif(trim(" ~ riv_as_text(value) ~ "), '')" %}
+    {% endif %}
+    {{ return("cast(" ~ value ~ " as boolean)") }}
 {% endmacro %}

@@ -3,17 +3,13 @@
 
 
 {% macro riv_expect(holds, setting, found, expected) %}
-    {% if not holds %}
-        {% set shown = "not set" if found is undefined or found is none else [found] | string %}
-        {% do riv_fail(
-            setting
-            ~ " is "
-            ~ (shown if shown == "not set" else shown[1:-1])
-            ~ "; it must be "
-            ~ expected
-            ~ "."
-        ) %}
-    {% endif %}
+    {% if not holds %} {% do riv_fail(riv_unexpected(setting, found, expected)) %} {% endif %}
+{% endmacro %}
+
+
+{% macro riv_unexpected(setting, found, expected) %}
+    {% set shown = "not set" if found is undefined or found is none else ([found] | string)[1:-1] %}
+    {{ return(setting ~ " is " ~ shown ~ "; it must be " ~ expected ~ ".") }}
 {% endmacro %}
 
 

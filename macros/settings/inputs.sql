@@ -119,26 +119,34 @@
 {% endmacro %}
 
 
-{# {input: {relation, columns: by our name, all_columns: by the user's name}} #}
-{% macro riv_read_inputs(relations) %}
+{# {input: {relation, columns: by our name, all_columns: by the user's name}}, from each
+   input's riv_describe. #}
+{% macro riv_read_inputs(relations, described) %}
     {% set specs, mappings, inputs = riv_input_columns(), riv_var("columns", {}), {} %}
     {% do riv_expect_keys("riv_columns", mappings, specs) %}
     {% for name, relation in relations.items() %}
-        {% do riv_check_relation(name, relation) %}
         {% set mapping = mappings.get(name) or {} %}
         {% do riv_expect_keys("riv_columns." ~ name, mapping, specs[name]) %}
-        {% set found = riv_describe(name, relation) %}
+        {% set found = described[name] %}
         {% do inputs.update(
             {
                 name: {
                     "relation": relation,
-                    "columns": riv_map_columns(name, specs[name], mapping, found),
+                    "columns": riv_map_columns(
+                        name, relation, specs[name], mapping, found
+                    ),
                     "all_columns": found,
                 }
             }
         ) %}
     {% endfor %}
     {{ return(inputs) }}
+{% endmacro %}
+
+
+{% macro riv_unreadable(name, relation) %}
+    {% set expected = "a table or view that exists and that dbt can read. Check the name, or build its model or seed first" %}
+    {{ return(riv_unexpected("riv_" ~ name, relation, expected)) }}
 {% endmacro %}
 
 

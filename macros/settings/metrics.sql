@@ -91,7 +91,12 @@
             ~ "."
         ) %}
     {% elif inputs.outcomes %}
-        {% do riv_check_role("outcomes", inputs.outcomes.all_columns[match], "number") %}
+        {% do riv_check_role(
+            "outcomes",
+            inputs.outcomes.relation,
+            inputs.outcomes.all_columns[match],
+            "number",
+        ) %}
     {% endif %}
     {{ return({"column": match}) }}
 {% endmacro %}

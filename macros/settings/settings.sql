@@ -1,9 +1,16 @@
-{# Checks every setting against the inputs' columns, and returns all that later models need. #}
-{% macro riv_read_settings(relations) %}
+{# The checks that need no query. #}
+{% macro riv_check_vars(relations) %}
     {% do riv_check_var_names() %}
     {% do riv_check_materialization() %}
     {% do riv_check_form(relations) %}
-    {% set analyses = riv_read_analyses() %}
+    {% for name, relation in relations.items() %}
+        {% do riv_check_relation(name, relation) %}
+    {% endfor %}
+{% endmacro %}
+
+
+{# Checks the other settings against the inputs' columns, and returns all that later models need. #}
+{% macro riv_read_settings(analyses, inputs) %}
     {% do riv_add_scenarios(analyses) %}
 
     {% set level = riv_read_number(riv_var("confidence_level", 0.95)) %}
@@ -17,8 +24,6 @@
         "riv_missing_units", riv_var("missing_units", "exclude"), ["zero", "exclude"]
     ) %}
 
-    {% set inputs = riv_read_inputs(relations) %}
-    {% do riv_check_filters(analyses, inputs) %}
     {% set available = riv_available_metrics(inputs) %}
     {% set settings = {
         "inputs": inputs,
@@ -29,11 +34,10 @@
         "is_noise_independent": riv_var("noise_correlations") | lower == "independent",
         "complete_through": (riv_read_complete_through() if inputs.events else 0),
     } %}
-    {% if inputs.events %}
-        {% do settings.update(event_spans=riv_read_events(settings)) %}
-    {% endif %}
+    {% if inputs.events %} {% do settings.update(riv_read_events(settings)) %} {% endif %}
     {% if inputs.assignments %} {% do settings.update(plan=riv_plan(settings)) %}
-    {% else %} {% do riv_check_pair_names(settings, available) %}
+    {% else %}
+        {% do riv_check_pair_names(settings, available) %} {% do riv_check_snapshots(settings) %}
     {% endif %}
     {{ return(settings) }}
 {% endmacro %}
@@ -52,8 +56,8 @@
 {% endmacro %}
 
 
-{# The engine parses each `where` now, on no rows, rather than after the heavy queries. #}
-{% macro riv_check_filters(analyses, inputs) %}
+{# (message, query) for each `where`, to try on no rows now rather than after the heavy queries. #}
+{% macro riv_filter_trials(analyses, inputs) %}
     {% set input = inputs.assignments or inputs.summaries or inputs.effect_estimates %}
     {% set none_of_them = (
         "select "
@@ -62,9 +66,19 @@
         ~ input.relation
         ~ " where 1 = 0"
     ) %}
+    {% set tags = inputs.experiments.all_columns | list if inputs.experiments else [] %}
+    {% set expected = (
+        "a SQL condition, with text in single quotes, on the columns: "
+        ~ riv_list_names((["experiment_id"] + tags) | unique)
+        ~ ("" if tags else " (set riv_experiments for tags)")
+    ) %}
+    {% set trials = [] %}
     {% for analysis in analyses if analysis.where %}
-        {% do run_query(riv_matching_experiments(analysis, inputs.experiments, none_of_them)) %}
+        {% set setting = "riv_analyses." ~ analysis.name ~ ".where" %}
+        {% set query = riv_matching_experiments(analysis, inputs.experiments, none_of_them) %}
+        {% do trials.append((riv_unexpected(setting, analysis.where, expected), query)) %}
     {% endfor %}
+    {{ return(trials) }}
 {% endmacro %}
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from inputs import pick, simulate, summaries
-from regularized_iv.health import assignment, coverage
+from regularized_iv.health import assignment, coverage, definitions
 
 
 def counts(random, sizes, rates, reason, experiments=100):
@@ -62,3 +62,14 @@ def test_windows_that_reach_outside_the_log_warn(logged, days):
     units = pd.DataFrame({"experiment_id": "e", **times})
     check = coverage.event_period(units, [{"event": "buy", "window": [0, 28]}], project)
     assert (check.value, check.status) == (days, "warn" if days else "ok")
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"), [("20 * (z > 1.5) * exp(x)", "warn"), ("1 / (1 + exp(z))", "ok")]
+)
+def test_cap_of_099_warns_on_revenue_but_not_on_a_rate(values, expected):
+    units = simulate(0, experiments=3)
+    units["capped"] = units.eval(values).clip(upper=0.99)
+    check = definitions.absolute_cap({"capped": 0.99}, summaries(units, ["x", "capped"]))
+    assert check.status == expected
+    assert ("cap: p99." in check.message) == (expected == "warn")

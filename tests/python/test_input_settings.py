@@ -6,7 +6,7 @@ import sys
 import pandas as pd
 import pytest
 
-from inputs import analyses, analysis, simulate, summaries, unit_tables
+from inputs import DAY, analyses, analysis, covariances, simulate, summaries, unit_tables
 from project import FIT, MOMENTS, SETTINGS, DbtError
 from regularized_iv.settings import MAX_DRIVERS
 
@@ -42,6 +42,9 @@ FAULTS = {
     "misspelt_key": (main(driver=["x"]), ["'driver'", "drivers, covariates"]),
     "misspelt_metric": (main(drivers=["xx"]), ["riv_analyses.main", "'xx'", "x, x2, y, z"]),
     "misspelt_event": (events(event="bye"), ["riv_metrics.y.event", "'bye'", "buy"]),
+    "missing_table": ({"riv_outcomes": "inputs.o"}, ["riv_outcomes is 'inputs.o'", "exists"]),
+    "bad_where": (main(where="teem = 1"), ["main.where is 'teem = 1'", "experiment_id"]),
+    "bad_sql_date": (events("yesterday"), ["riv_data_complete_through is 'yesterday'", "a date"]),
     "scoped_var": ({"regularized_iv": {"riv_missing_units": "zero"}}, ["top level"]),
     "ref_without_braces": ({"riv_outcomes": "ref('m')"}, ["riv_outcomes", "{{ ref("]),
     "misspelt_independent": ({"riv_noise_correlations": "independant"}, ["independent"]),
@@ -113,20 +116,6 @@ def test_project_with_no_settings_is_told_what_to_set_and_builds_nothing(project
 
 
 @pytest.mark.parametrize(
-    ("changes", "expected"),
-    [
-        ({"riv_outcomes": "inputs.outcome"}, ["riv_outcomes", "inputs.outcome", "does not exist"]),
-        (main(where="teem = 1"), ["riv_analyses.main.where", "teem", "experiment_id"]),
-        (events("yesterday"), ["riv_data_complete_through", "yesterday"]),
-    ],
-    ids=["missing_table", "bad_where", "bad_sql_date"],
-)
-def test_engines_own_error_shows_the_setting(shop, changes, expected):
-    message = shop.error(GOOD | changes)
-    assert [part for part in expected if part not in message] == []
-
-
-@pytest.mark.parametrize(
     ("given", "expected"),
     [
         ("2026-06-30", "2026-07-01"),
@@ -156,3 +145,38 @@ def test_missing_library_is_told_how_to_install_it(shop, monkeypatch):
     monkeypatch.setitem(sys.modules, "regularized_iv.warehouse", None)
     message = shop.error(GOOD, FIT)
     assert "pip install" in message and "\n" not in message
+
+
+def test_empty_inputs_of_any_type_give_empty_tables(project):
+    def empty(*names):
+        return f"select {', '.join(f'0.5 as {name}' for name in names)} where false"
+
+    project.run(
+        analyses() | events(),
+        FIT,
+        assignments=empty("experiment_id", "arm_id", "unit_id", "assigned_at"),
+        outcomes="select 'a' as unit_id, 'a' as x where false",
+        events=empty("unit_id", "occurred_at", "event", "value"),
+    )
+    assert project.table("riv_arm_stats").empty
+    assert list(project.table("riv_coefficients")["status"]) == ["not_identified"]
+
+
+def test_blank_text_in_riv_arms_is_no_value(shop):
+    arms = """select distinct experiment_id, arm_id, null::text as planned_share,
+        if(arm_id = 'b', 'true', '') as is_control from inputs.assignments"""
+    shop.run(GOOD, MOMENTS, arms=arms)
+    assert set(shop.table("riv_arm_stats where is_control")["arm_id"]) == {"b"}
+
+
+def test_covariances_from_an_old_snapshot_stop_the_build(project):
+    units, now = simulate(0, experiments=2), pd.Timestamp("2026-02-01")
+    pairs = covariances(units, ["x", "y"])
+    message = project.error(
+        analyses(),
+        summaries=summaries(units, ["x", "y"]).assign(as_of=now),
+        summary_covariances=pairs.assign(
+            as_of=pairs["experiment_id"].map({"e0": now, "e1": now - 7 * DAY})
+        ),
+    )
+    assert "older as_of" in message and "experiment e1" in message

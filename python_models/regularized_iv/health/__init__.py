@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from regularized_iv.diagnostics import Check
-from regularized_iv.health import assignment, coverage
+from regularized_iv.health import assignment, coverage, definitions
 from regularized_iv.health.grading import Settings
 
 
@@ -23,6 +23,8 @@ def health_checks(
     if len(arm_stats):
         stats = arm_stats.astype({"n": float, "mean": float, "variance": float})
         yield coverage.all_zero_metrics(stats)
+        if caps := definitions.caps_like_quantiles(project, analysis):
+            yield definitions.absolute_cap(caps, stats)
         if analysis["covariates"]:
             yield assignment.covariate_balance(stats[stats["metric"].isin(analysis["covariates"])])
     units = counts[counts["is_kept"].astype(bool) & (counts["reason"].fillna("") != "missing_id")]
@@ -44,3 +46,5 @@ def _unit_checks(project: Settings, analysis: Settings, units: pd.DataFrame) -> 
     measured = parts([analysis["outcome"], *analysis["drivers"]])
     if events := [metric for metric in measured.values() if "event" in metric]:
         yield coverage.event_period(units, events, project)
+    if names := [m["event"] for m in parts(analysis["metrics"]).values() if "event" in m]:
+        yield definitions.event_dating(names, project)

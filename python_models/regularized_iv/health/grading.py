@@ -1,8 +1,8 @@
 """What the health checks share."""
 
+from collections.abc import Iterable
 from typing import Any
 
-import pandas as pd
 from scipy.special import chdtrc
 
 from regularized_iv.diagnostics.check import PASS, WARN, Check
@@ -14,7 +14,7 @@ def graded(name: str, value: float, passed: bool, message: str) -> Check:
     return Check(name, None, value, PASS if passed else WARN, message)
 
 
-def few(names: pd.Index | pd.Series) -> str:
+def few(names: Iterable[str]) -> str:
     distinct = list(dict.fromkeys(names))
     return ", ".join(distinct[:3]) + (", ..." if len(distinct) > 3 else "")
 

@@ -40,7 +40,8 @@ def _find_schema(
     ).fetchall()
     if not places:
         raise InputError(
-            f"{database} holds no results. Run `dbt run` or `riv fit --database` first."
+            f"{database} holds no results: no table is named riv_coefficients. "
+            "Run `dbt run` or `riv fit --database` first."
         )
     chosen = [place for place in places if schema is None or place[1].lower() == schema.lower()]
     if len(chosen) != 1:
