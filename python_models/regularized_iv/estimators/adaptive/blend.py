@@ -36,6 +36,6 @@ def hidden_bias(solution: Solution, p_value: float) -> Floats:
     equation = solution.equation
     precision = 1 / equation.moment.variance
     error = np.sqrt(2 / (equation.contrasts.count @ precision**2))
-    return (
-        solution.inverse @ equation.leak * error * _ALLOWANCE * np.clip(1.5 - ndtri(p_value), 0, 4)
-    )
+    # Their variance, in standard errors, could be somewhat above what the test's z-score shows.
+    plausible = _ALLOWANCE * np.clip(1.5 - ndtri(p_value), 0, 4)
+    return solution.inverse @ equation.leak * error * plausible

@@ -58,14 +58,12 @@ def direct_p_value(solution: Solution) -> float:
     if not solution.residual_df:
         return 1.0
     steady, own, squares = _residual_variances(solution)
-    count, strength = (
-        solution.equation.contrasts.count,
-        solution.equation.moment.instrument.strength,
-    )
-    noise = steady.variance
+    noise, moment = steady.variance, solution.equation.moment
+    count, strength = moment.contrasts.count, moment.instrument.strength
     unit = noise / noise.mean()
     features = np.column_stack([np.ones(len(unit)), unit, strength / (strength.max() or 1) + 1e-12])
     weights = features * (count / unit / noise)[:, None]
+    # These weights divide by the noise twice, once and twice.
     expected = own @ (weights * (1 + np.outer(steady.shortfall, [2, 1, 2])))
     df = expected**2 / ((own[:, None] * weights).T ** 2 @ (1 / count))
     df *= solution.residual_df / count.sum()

@@ -13,9 +13,8 @@ import numpy as np
 from regularized_iv.contrasts import Contrasts, group_sums
 from regularized_iv.estimators.adaptive.instrument import Instrument
 from regularized_iv.estimators.adaptive.steady import Steady
+from regularized_iv.estimators.linear import independent_groups
 from regularized_iv.moments import Floats, Ints
-
-_MANY_ARMS = 20
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,7 @@ class Moment:
 @dataclass(frozen=True)
 class Equation:
     moment: Moment
-    part: Ints  # (K,) the independent part that each contrast is in
+    part: Ints  # (K,) usually the experiment, renumbered; see `_parts`
     terms: Floats  # (parts, R + 1, M + 1)
     leak: Floats  # (R + 1,) bias of the sum per unit of direct effects' variance
 
@@ -75,7 +74,7 @@ class Equation:
 
     @property
     def first_contrast(self) -> Ints:
-        """(parts,)"""
+        """(parts,): the row at which each part starts."""
         return np.flatnonzero(np.diff(self.part, prepend=-1))
 
     @cached_property
@@ -93,13 +92,12 @@ class Equation:
         corrections.
         """
         loading = self.moment.values @ rows.T
-        forms = np.tensordot(
-            self.contrasts.to_arms(loading).T ** 2, self.contrasts.arms.covariance, 1
-        )
-        direct = np.einsum("ni,nij,nj->n", left[:, :-1], forms, right[:, :-1])
+        on_arms = self.contrasts.to_arms(loading)
+        forms = np.tensordot(on_arms.T**2, self.contrasts.arms.covariance, 1)
+        plain = np.einsum("ni,nij,nj->n", left[:, :-1], forms, right[:, :-1])
         df = np.bincount(self.part, self.contrasts.count)
         first, second = (self._corrections(rows, loading, side) for side in (left, right))
-        return direct + (1 / df) @ (first * second)
+        return plain + (1 / df) @ (first * second)
 
     def _corrections(self, rows: Floats, loading: Floats, vectors: Floats) -> Floats:
         plain = group_sums(loading * (self.regressors @ vectors.T), self.part)
@@ -108,7 +106,7 @@ class Equation:
 
 
 def build_equation(moment: Moment) -> Equation:
-    contrasts, part = moment.contrasts, _independent_parts(moment.contrasts)
+    contrasts, part = moment.contrasts, _parts(moment.contrasts)
     regressors = np.column_stack([contrasts.effect, contrasts.treated])
     terms = np.zeros((part[-1] + 1, moment.values.shape[1], regressors.shape[1]))
     loadings, leak = moment.instrument.loadings, np.zeros(terms.shape[1])
@@ -123,9 +121,7 @@ def build_equation(moment: Moment) -> Equation:
     return Equation(moment, part, terms, leak)
 
 
-def _independent_parts(contrasts: Contrasts) -> Ints:
-    """Experiments; but the arms of one that holds much of the data, as a global holdout does."""
-    experiment = contrasts.experiment
-    size = np.bincount(experiment)[experiment]
-    is_split = size > max(_MANY_ARMS, len(contrasts) / 20)
-    return np.cumsum(is_split | (np.diff(experiment, prepend=-1) != 0)) - 1
+def _parts(contrasts: Contrasts) -> Ints:
+    """The largest runs of contrasts that lie in one experiment and one independent group."""
+    labels = np.array([contrasts.experiment, independent_groups(contrasts)])
+    return np.cumsum(np.diff(labels, prepend=-1).any(axis=0)) - 1

@@ -29,6 +29,7 @@ def adaptive(
 
     # The test is made at the slopes that fit best if there are no direct effects.
     liml = Moment(contrasts, cleaned_instrument(pilot, 1.0), direct.noise)
+    del pilot  # an equation can take hundreds of megabytes, so hold one at a time
     pilot = solve(build_equation(liml), noise, screen=False)
     p_value = direct_p_value(pilot)
     share = choose_blend(p_value, contrasts.count.sum()) if blend else 0.0
@@ -38,7 +39,7 @@ def adaptive(
         residual = steady_variance(contrasts, pilot.vector[:-1, None])
         cleaned = cleaned_instrument(pilot, share)
         moment = Moment(contrasts, cleaned, residual, (1 - share) * direct.variance)
-    del pilot  # its equation can take hundreds of megabytes
+    del pilot
     solution = solve(build_equation(moment), noise)
     return AdaptiveFit(solution, robust, direct, p_value, share, confidence_level)
 

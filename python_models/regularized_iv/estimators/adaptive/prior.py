@@ -13,9 +13,10 @@ from regularized_iv.estimators.adaptive.noise import whitening
 from regularized_iv.moments import Floats
 
 _ROUNDS = 2
-_EM_STEPS = 15
+_EM_STEPS = 30
 _MAX_SCALES = 14
-_AXIS_WEIGHT = 0.1
+_AXIS_SCALES = 5
+_AXIS_WEIGHT = 0.1  # to start with
 
 
 @dataclass(frozen=True)
@@ -140,8 +141,8 @@ def _first_guess(x: Floats, level: Floats, count: Floats, basis: Floats, unbasis
     step = max(np.log(2.5), np.log(highest / lowest) / _MAX_SCALES)
     powers = np.arange(np.floor(np.log(lowest) / step), np.log(highest) / step + 0.5)
     scales = np.append(0, np.exp(step * powers))
-    axis_variances = np.geomspace(typical, max(squares.sum(1).max(), 10 * typical), 5)
-    along = np.full(5 * len(axes), _AXIS_WEIGHT / max(5 * len(axes), 1))
+    axis_variances = np.geomspace(typical, max(squares.sum(1).max(), 10 * typical), _AXIS_SCALES)
+    along = _AXIS_WEIGHT * normalized(np.ones(_AXIS_SCALES * len(axes)))
     shaped = normalized(np.append(0.3, 1 / (1 + (step * powers) ** 2)))
     weights = normalized(np.append(shaped, along))
     return replace(prior, scales=scales, axis_variances=axis_variances, weights=weights)
@@ -149,7 +150,7 @@ def _first_guess(x: Floats, level: Floats, count: Floats, basis: Floats, unbasis
 
 def _fit_weights(likelihood: Floats, count: Floats, weights: Floats) -> Floats:
     """EM, with every other step stretched, since plain steps crawl when effects are weak."""
-    for step in range(2 * _EM_STEPS):
+    for step in range(_EM_STEPS):
         claimed = weights * ((count / (likelihood @ weights)) @ likelihood)
         updated = normalized(claimed + 1e-3 / len(weights))
         stretch = 0 if step % 2 else 3

@@ -8,6 +8,8 @@ from regularized_iv.estimators.adaptive.equation import Equation
 from regularized_iv.estimators.adaptive.noise import PooledNoise
 from regularized_iv.moments import Flags, Floats
 
+# The first-stage z-score that a direction needs. About 3% of A/A collections reach it, since the
+# instrument is chosen on the same data.
 _MOVED = 2.2
 
 
@@ -36,14 +38,19 @@ class Solution:
         return max(round(contrasts.count.sum() - self.is_moved.sum() - contrasts.treated.any()), 0)
 
     def unmoved_part(self, changes: Floats) -> tuple[Floats, Floats]:
-        """Each change's (N, D) squared length along unmoved directions, and what noise alone
-        would put along one of them by tilting it."""
+        """Each change's (N, D) squared length along unmoved directions, and its level by chance.
+
+        Noise tilts an unmoved direction toward the moved ones. The level is for one direction.
+        """
         along, moved = (changes @ self.directions) ** 2, self.is_moved
         return along[:, ~moved].sum(axis=1), along[:, moved] @ self.strength[moved] ** -2.0
 
 
 def solve(equation: Equation, noise: PooledNoise, screen: bool = True) -> Solution:
-    """Unmoved directions stay at the observational slope, which must never be shown."""
+    """Unmoved directions stay at the observational slope, which must never be shown.
+
+    A pilot fit turns `screen` off, and so uses every direction with any sign of movement.
+    """
     total, basis = equation.total, noise.basis
     slopes = total[:-1, :-2]
     whiten = _row_whitening(equation, noise)
@@ -51,7 +58,9 @@ def solve(equation: Equation, noise: PooledNoise, screen: bool = True) -> Soluti
     rows, directions = left.T @ whiten, basis @ right.T
     score = _first_stage_scores(equation, rows, directions, strength)
     is_moved = _moved(score) if screen else score > 0
-    gain = is_moved * strength / (strength**2 + min(1.2 + 0.3 * len(strength), 3.5))
+    # Inverting a noisy matrix errs away from the observational slope, more so with more drivers.
+    ridge = min(1.2 + 0.3 * len(strength), 3.5)
+    gain = is_moved * strength / (strength**2 + ridge)
 
     inverse = np.zeros((len(basis) + 1, len(total)))
     inverse[:-1, :-1] = directions * gain @ rows

@@ -8,6 +8,7 @@ import numpy as np
 from regularized_iv.contrasts import group_sums
 from regularized_iv.estimators.adaptive.influence import deletions
 from regularized_iv.estimators.adaptive.solve import Solution
+from regularized_iv.estimators.linear import independent_groups
 from regularized_iv.moments import Floats, Ints
 
 # Between HC2 (0.5), which trusts an experiment that dominates the fit, and HC3 (1), which does not.
@@ -51,13 +52,9 @@ class Uncertainty:
 
     @cached_property
     def _group(self) -> Ints:
-        """The cluster of each part, numbered from zero; a split experiment's arms stand alone."""
+        """(parts,): the sandwich's cluster for each part of the equation."""
         equation = self.solution.equation
-        experiment = equation.contrasts.experiment[equation.first_contrast]
-        cluster = equation.contrasts.cluster[equation.first_contrast]
-        is_split = np.bincount(experiment)[experiment] > 1
-        labels = np.where(is_split, cluster.max() + 1 + np.arange(len(cluster)), cluster)
-        return np.unique(labels, return_inverse=True)[1]
+        return independent_groups(equation.contrasts)[equation.first_contrast]
 
     @cached_property
     def _deletions(self) -> tuple[Floats, Floats, Floats]:
