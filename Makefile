@@ -33,4 +33,5 @@ bench: .venv/with-bench
 	$(BIN)/python -m benchmarks.accuracy
 	$(BIN)/python -m benchmarks.decisions
 	$(BIN)/python -m benchmarks.fit_scale
+	$(BIN)/python -m benchmarks.published
 	$(BIN)/python -m benchmarks.speed
