@@ -29,7 +29,7 @@ def _analysis(connection: duckdb.DuckDBPyConnection, name: str) -> str:
     label = "" if name == first.outcome else f"{name}: "
     parts = [
         f"{label}Change in {first.outcome} when a driver rises by one, "
-        f"from {first.n_experiments:,} experiments",
+        f"from {first.n_experiments:,} experiment{'' if first.n_experiments == 1 else 's'}",
         _coefficients(coefficients, level),
         _scenarios(rows("scenario_effects"), level),
         _warnings(coefficients, rows("diagnostics")),
