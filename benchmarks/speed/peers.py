@@ -79,8 +79,8 @@ def our_fit(connection: duckdb.DuckDBPyConnection) -> Job:
 
     def job() -> object:
         arms = rows.groupby(["experiment_id", "arm_id"])[["m0", "m1"]]
-        stats = arms.agg(["count", "mean", "var"]).stack(0).rename_axis(index={None: "metric"})
-        stats = stats.rename(columns={"count": "n", "var": "variance"}).reset_index()
+        parts = {"n": arms.count(), "mean": arms.mean(), "variance": arms.var()}
+        stats = pd.concat(parts, axis=1, names=[None, "metric"]).stack().reset_index()
         pairs = arms.cov().xs("m0", level=2)["m1"].reset_index(name="covariance")
         return fit(stats, pairs.assign(metric_a="m0", metric_b="m1"), outcome="m0", drivers=["m1"])
 

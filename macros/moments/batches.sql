@@ -43,7 +43,7 @@
 
 {# DuckDB can spill to disk, but scanning the inputs a few more times costs far less. #}
 {% macro duckdb__riv_batch_rows() %}
-    try(parse_formatted_bytes(current_setting('memory_limit')))  -- 128
+    try(parse_formatted_bytes(current_setting('memory_limit'))) / 128
 {% endmacro %}
 
 
