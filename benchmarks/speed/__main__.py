@@ -35,7 +35,7 @@ def peer(name: str, project: Project) -> Cost:
 
 
 def moments() -> Rows:
-    yield ["Input", "Hand-written (s)", "Our models (s)", "Speed-up"]
+    yield ["Input", "Hand-written (s)", "Our models (s)", "Speed-up", "Of which our scan (s)"]
     for warehouse in [
         Warehouse(20 * M, 2 * M),
         Warehouse(20 * M, 2 * M, text_ids=True),
@@ -43,13 +43,21 @@ def moments() -> Rows:
         Warehouse(20 * M, 2 * M, metrics=2),
         Warehouse(2 * M, M // 5, experiments=200, metrics=50),
         Warehouse(10 * M, 10 * M),
+        Warehouse(10 * M, M, outcomes_by_experiment=True),
         Warehouse(M, M // 10, experiments=200),
         Warehouse(10 * M, M, metrics=3, events=10 * M),
         Warehouse(5 * M, 12_500, metrics=3, events=5 * M),
     ]:
         with project_over(warehouse) as project:
             theirs, ours = medians(lambda: peer("hand_written", project).seconds, project.moments)
-        yield [str(warehouse), f"{theirs:.1f}", f"{ours:.1f}", f"{theirs / ours:.2f}x"]
+            scan = project.last_times()["int_riv__sums"]
+        yield [
+            str(warehouse),
+            f"{theirs:.1f}",
+            f"{ours:.1f}",
+            f"{theirs / ours:.2f}x",
+            f"{scan:.1f}",
+        ]
 
 
 def analyses() -> Rows:
@@ -100,11 +108,11 @@ def growth() -> Rows:
         Warehouse(10 * M, M, metrics=3, events=10 * M),
     ]:
         large = replace(small, assignments=100 * M, units=10 * M, events=10 * small.events)
-        times = []
-        for warehouse in (small, large):
-            with project_over(warehouse, memory_limit="4GB") as project:
-                times += medians(project.moments)
-        yield [str(small), f"{times[0]:.1f}", f"{times[1]:.1f}", f"{times[1] / times[0]:.1f}x"]
+        with project_over(small, memory_limit="4GB") as project:
+            (base,) = medians(project.moments)
+        with project_over(large, memory_limit="4GB") as project:
+            grown = project.moments()
+        yield [str(small), f"{base:.1f}", f"{grown:.1f}", f"{grown / base:.1f}x"]
 
 
 def incremental() -> Rows:

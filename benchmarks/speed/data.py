@@ -18,12 +18,14 @@ class Warehouse:
     events: int = 0
     text_ids: bool = False
     is_shuffled: bool = False
+    outcomes_by_experiment: bool = False
 
     def __str__(self) -> str:
         sizes = {"assignments": self.assignments, "units": self.units, "events": self.events}
         parts = [f"{size / 1e6:g}M {name}" for name, size in sizes.items() if size]
         parts += [f"{self.experiments} experiments", f"{self.metrics} metrics"]
-        return ", ".join(parts + ["text ids"] * self.text_ids + ["shuffled"] * self.is_shuffled)
+        parts += ["text ids"] * self.text_ids + ["shuffled"] * self.is_shuffled
+        return ", ".join(parts + ["outcomes by experiment"] * self.outcomes_by_experiment)
 
     def create(self, path: Path) -> None:
         with connect(path) as connection:
@@ -75,9 +77,13 @@ class Warehouse:
                 f"{_uniform('i', 'shared')} + {_uniform('i', f'm{k}')} as m{k}"
                 for k in range(self.metrics)
             )
-            tables["outcomes"] = f"""
-                select {self._id("user", "i")} as unit_id, {metrics}
-                from range({self.units}) as t(i)"""
+            rows = (
+                "select distinct experiment_id, unit_id, hash(experiment_id, unit_id) as i "
+                "from raw.assignments"
+                if self.outcomes_by_experiment
+                else f"select {self._id('user', 'i')} as unit_id, i from range({self.units}) t(i)"
+            )
+            tables["outcomes"] = f"select * exclude (i), {metrics} from ({rows})"
         return tables
 
     def _assignments(self) -> str:

@@ -66,8 +66,11 @@ class Project:
         if settings:
             self.configure(settings)
         self.dbt("run", *MOMENTS, *arguments)
+        return sum(self.last_times().values())
+
+    def last_times(self) -> dict[str, float]:
         results = json.loads((self.folder / "target" / "run_results.json").read_text())["results"]
-        return float(sum(result["execution_time"] for result in results))
+        return {result["unique_id"].split(".")[-1]: result["execution_time"] for result in results}
 
     def _write(self, name: str, content: dict[str, Any]) -> None:
         (self.folder / name).write_text(json.dumps(content))

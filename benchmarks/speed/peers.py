@@ -29,8 +29,9 @@ def hand_written(connection: duckdb.DuckDBPyConnection) -> Job:
                 and occurred_at >= assigned_at and occurred_at < assigned_at + interval 28 days
             group by all"""
     else:
-        metrics, order = connection.table("raw.outcomes").columns[1:], "arm_id"
-        units = "select * from first join raw.outcomes using (unit_id)"
+        columns = connection.table("raw.outcomes").columns
+        metrics, order = [name for name in columns if not name.endswith("_id")], "arm_id"
+        units = "select * from first natural join raw.outcomes"
     moments = [f"avg({m})" for m in metrics]
     moments += [f"covar_samp({a}, {b})" for a, b in combinations_with_replacement(metrics, 2)]
     query = f"""
