@@ -12,7 +12,7 @@ import numpy as np
 
 from regularized_iv.moments import ArmMoments, Flags, Floats, Ints
 
-_BLOCK_ENTRIES = 2_000_000
+_BLOCK_ENTRIES = 250_000
 # An effect estimate's control may have no variance. It then gets this share of its experiment's.
 _EXACT = 1e-14
 

@@ -66,6 +66,17 @@ def test_errors_are_centred_and_as_large_as_the_standard_errors_say(world):
     assert 0.5 < z.std() < 1.5
 
 
+def test_experiments_with_no_event_do_not_prove_the_slope_zero():
+    rng = np.random.default_rng(0)
+    arms = arms_of(World("w", experiments=200, signal=10, arm_size=1000, size_spread=0.5))
+    rate = rng.poisson(arms.n * 1e-4) / arms.n
+    mean = np.column_stack([arms.mean[:, 0], rate])
+    covariance = arms.covariance * [[1, 0], [0, 0]] + rate[:, None, None] * [[0, 0], [0, 1]]
+    contrasts = build_contrasts(replace(arms, mean=mean, covariance=covariance))
+    least = np.sqrt(1e-4 / (contrasts.weight @ contrasts.x[:, 0] ** 2))
+    assert 0.7 * least < adaptive(contrasts).estimate.std_error[0] < 2 * least
+
+
 def test_a_a_tests_give_few_findings():
     excludes_zero, ok = false_findings(A_A, 80)
     assert excludes_zero <= 0.06

@@ -6,7 +6,7 @@ from regularized_iv.contrasts import group_sums
 from regularized_iv.estimators.adaptive.solve import Solution
 from regularized_iv.moments import Floats, Ints
 
-_BLOCK_ENTRIES = 2_000_000
+_BLOCK_ENTRIES = 250_000
 # Keeps the system solvable when one group alone decides a coefficient.
 _DAMPING = 1 - 1e-9
 _LEAST_INFORMATION = 2.0

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from regularized_iv.contrasts import Contrasts
-from regularized_iv.moments import Floats
+from regularized_iv.moments import ArmMoments, Floats
 
 _POOLING = 0.5
 _TEMPERING = 8.0
@@ -31,6 +31,7 @@ def steady_variance(contrasts: Contrasts, loadings: Floats) -> Steady:
     """For the mean noise variance of the columns of `effect @ loadings`."""
     form = loadings @ loadings.T / max(loadings.shape[1], 1)
     reported = np.tensordot(contrasts.arms.covariance, form, 2).clip(0)
+    reported += form[-1, -1] * _unseen_variance(contrasts.arms)
     variance, level, shortfall, normality = _pool_arms(contrasts, reported)
     variance, level = contrasts.mix(variance), contrasts.mix(level)
     spread = contrasts.weight @ (contrasts.effect @ loadings) ** 2 / contrasts.count.sum()
@@ -38,6 +39,16 @@ def steady_variance(contrasts: Contrasts, loadings: Floats) -> Steady:
     floor = _FLOOR * (typical or 1.0) / contrasts.size
     arm = contrasts.arm
     return Steady(variance.clip(floor), level.clip(floor), shortfall[arm], normality[arm])
+
+
+def _unseen_variance(arms: ArmMoments) -> Floats:
+    """(A,): the outcome's typical variance, in the experiments where it shows none.
+
+    They have only had no rare event yet. Taken as exact, they would prove every slope zero.
+    """
+    total = np.bincount(arms.experiment, arms.covariance[:, -1, -1])
+    mean = (total / np.bincount(arms.experiment))[arms.experiment]
+    return np.where(mean > 0, 0, np.median(mean[mean > 0]) if mean.any() else 0)
 
 
 def _pool_arms(contrasts: Contrasts, reported: Floats) -> tuple[Floats, Floats, Floats, Floats]:
