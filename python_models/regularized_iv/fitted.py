@@ -15,6 +15,7 @@ from regularized_iv.estimators.liml import liml
 from regularized_iv.estimators.linear import Equation
 from regularized_iv.estimators.noise_range import noise_radius
 from regularized_iv.estimators.observational import observational
+from regularized_iv.estimators.rare_events import eventless_share, spanning
 from regularized_iv.estimators.tsls import solve_tsls, tsls
 from regularized_iv.estimators.unknown_noise import (
     bounded,
@@ -77,9 +78,22 @@ class Fitted:
         return dict(zip(self.arms.experiment_id[used], number[used], strict=True))
 
     @cached_property
+    def obstacle(self) -> str | None:
+        """Why nothing can be estimated, if so."""
+        if not len(self.contrasts):
+            return "No experiment has two arms to compare. See riv_exclusions and filters."
+        if (self.arms.n == 1).all():
+            return "Every arm has one unit, so the noise is unknown. Check the arm and unit ids."
+        # An event that nobody has had yet would otherwise give a certain effect of zero.
+        if not (
+            self.contrasts.effect[:, -1].any() or self.contrasts.noise_variances()[:, -1].any()
+        ):
+            return f"{self.outcome} does not vary in any experiment. Check how it is computed."
+        return None
+
+    @property
     def can_fit(self) -> bool:
-        """Arms of one unit alone say nothing of the noise."""
-        return len(self.contrasts) > 0 and not (self.arms.n == 1).all()
+        return self.obstacle is None
 
     @property
     def unknown(self) -> Flags | None:
@@ -143,8 +157,15 @@ class Fitted:
         estimators = {"observational": observational, "tsls": tsls, "liml": liml}
         return estimators[name](self.contrasts, self.confidence_level)
 
+    @cached_property
+    def eventless(self) -> Floats:
+        return eventless_share(self.contrasts)
+
     def _judged(self, name: str, estimate: Estimate) -> Estimate:
         """`jive` needs the fewest assumptions, so the other three are ok only if it agrees."""
+        if self.eventless.any():
+            estimate = spanning(estimate, self.jive) if name == "adaptive" else estimate
+            return estimate.demoted(estimate.identified, WEAK)
         if name == "liml":
             return estimate.demoted(self.jive.status != OK, WEAK)
         if name not in ("tsls", "l0"):

@@ -85,12 +85,18 @@ def test_fewer_experiments_than_drivers():
     assert set(rows.drop("observational", level=1).status) == {"not_identified"}
 
 
-@pytest.mark.parametrize("outcome", ["2 * x1", "x1 * 0 + 3"])
-def test_an_outcome_computed_from_the_driver_is_flagged(outcome):
-    frames = from_units(simulate_units(0).eval(f"y = {outcome}"), ["x1", "y"])
-    rows = comparison(frames, "x1")
-    assert rows.estimate.to_numpy(float) == pytest.approx(2 * (outcome == "2 * x1"), abs=1e-6)
+def test_an_outcome_computed_from_the_driver_is_flagged():
+    rows = comparison(from_units(simulate_units(0).eval("y = 2 * x1"), ["x1", "y"]), "x1")
+    assert rows.estimate.to_numpy(float) == pytest.approx(2, abs=1e-6)
     assert rows.warnings.str.contains("singular_noise").all()
+
+
+@pytest.mark.parametrize("value", [0.0, 0.1])
+def test_a_constant_outcome_is_no_proof_of_no_effect(value):
+    frames = from_units(simulate_units(0).assign(y=value), ["x1", "y"])
+    result = fit(*frames, outcome="y", drivers="x1")
+    assert set(result.estimator_comparison.status) == {"not_identified"}
+    assert result.diagnostics.message.str.startswith("y does not vary").any()
 
 
 def test_singular_noise_still_gives_the_truth():

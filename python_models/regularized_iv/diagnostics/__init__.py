@@ -20,6 +20,7 @@ _AFTER_A_FIT = (
     noise.overstated_noise,
     noise.singular_noise,
     data.implausible_spread,
+    data.rare_events,
     data.shared_controls,
     data.unequal_counts,
     data.covariate_adjustment,

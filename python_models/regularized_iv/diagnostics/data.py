@@ -60,6 +60,18 @@ def _falls_with_n(arms: ArmMoments) -> Flags:
     return ratio(centred @ np.log(variance[rows]), centred @ centred + 1e-3) < -0.7
 
 
+def rare_events(fitted: Fitted) -> Iterator[Check]:
+    """Reported only when found."""
+    share = fitted.eventless
+    if share.any():
+        message = (
+            f"{fitted.arms.metrics[share.argmax()]} has no event in {share.max():.0%} of "
+            "comparisons and few in the rest, which can bias the estimates. Use a more common "
+            "event or a longer window."
+        )
+        yield Check("rare_events", None, share.max(), WARN, message)
+
+
 def shared_controls(fitted: Fitted) -> Iterator[Check]:
     arms = fitted.arms
     first = np.flatnonzero(np.diff(arms.experiment, prepend=-1))

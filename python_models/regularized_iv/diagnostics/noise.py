@@ -79,6 +79,6 @@ def singular_noise(fitted: Fitted) -> Iterator[Check]:
     if lacking > 0:
         message = (
             f"Within arms, some combination of {', '.join(contrasts.arms.metrics)} does not vary. "
-            "Check for a constant metric, or one that is computed from the others."
+            "Check for a metric that is set per arm, or is computed from the others."
         )
         yield Check("singular_noise", None, lacking, WARN, message)

@@ -23,8 +23,8 @@ def identification(fitted: Fitted) -> Iterator[Check]:
     estimate = fitted.default
     widths = estimate.published(estimate.ci_upper - estimate.ci_lower)
     for driver, status, width in zip(fitted.drivers, estimate.status, widths, strict=True):
-        if not fitted.can_fit:
-            grade = FAIL, "No experiment has two arms to compare. See riv_exclusions and filters."
+        if fitted.obstacle:
+            grade = FAIL, fitted.obstacle
         elif status == NOT_IDENTIFIED:
             grade = (
                 FAIL,
@@ -91,7 +91,8 @@ def _f_checks(
     df = max(contrasts.count.sum() - used, 1)
     statistics = _chi_squares(contrasts, np.pad(directions, [(0, 0), (0, 1)])) / df
     for driver, f in zip(fitted.drivers, statistics, strict=True):
-        found = f"F is {f:.3g}: on average the experiments move {driver}{how}"
+        shown = "infinite" if np.isinf(f) else f"{f:.3g}"
+        found = f"F is {shown}: on average the experiments move {driver}{how}"
         if f >= _STRONG_F:
             grade = PASS, f"{found} well beyond the noise."
         elif fdtrc(df, within_df(contrasts), f) < 0.05:
