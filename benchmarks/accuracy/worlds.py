@@ -1,4 +1,4 @@
-"""The worlds. Constants in `adaptive` are chosen on TUNING, never on REPORTED."""
+"""The worlds. Try changes to `adaptive` on TUNING, and keep REPORTED for measuring them."""
 
 from benchmarks.accuracy.simulate import World
 
