@@ -6,15 +6,12 @@ with
             experiment,
             printf(
                 '%s_%03d',
-                ['classifier', 'blocklist', 'threshold', 'sender_score'][
-                    1 + experiment % 4
-                ],
+                ['classifier', 'blocklist', 'threshold', 'sender_score'][1 + experiment % 4],
                 experiment
             ) as experiment_id,
             2 + (experiment % 3 = 0)::integer as n_arms,
             round(
-                800
-                * exp(0.4 * {{ regularized_iv.riv_demo_normal("experiment", "size") }})
+                800 * exp(0.4 * {{ regularized_iv.riv_demo_normal("experiment", "size") }})
             )::bigint as n_units,
             {{ regularized_iv.riv_demo_normal("experiment", "season") }} as season,
             experiment > 390 as is_recent
@@ -26,9 +23,7 @@ with
             *,
             3 * experiment + arm as arm_key,
             -- One test in seven changed something that users could notice.
-            case
-                when arm = 0 then 0 when experiment % 7 = 0 then 1 else 0.1
-            end as strength
+            case when arm = 0 then 0 when experiment % 7 = 0 then 1 else 0.1 end as strength
         from experiments
         inner join range(3) as series(arm) on arm < n_arms
     ),

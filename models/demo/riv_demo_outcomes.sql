@@ -15,8 +15,7 @@ with
                 "days",
                 "ads",
             ] %}
-                {{ regularized_iv.riv_demo_normal("unit_id", stream) }}
-                as {{ stream }}_draw,
+                {{ regularized_iv.riv_demo_normal("unit_id", stream) }} as {{ stream }}_draw,
             {% endfor %}
         from {{ ref("riv_demo_assignments") }}
         inner join {{ ref("riv_demo_arms") }} using (experiment_id, arm_id)
@@ -28,22 +27,11 @@ with
             greatest(
                 0,
                 round(
-                    20
-                    + season
-                    + spam_seen_effect
-                    + habit_draw
-                    + 4 * busyness_draw
-                    + 3 * spam_draw
+                    20 + season + spam_seen_effect + habit_draw + 4 * busyness_draw + 3 * spam_draw
                 )
             ) as spam_seen,
             greatest(
-                0,
-                round(
-                    5
-                    + good_mail_blocked_effect
-                    + 0.4 * busyness_draw
-                    + 1.4 * blocked_draw
-                )
+                0, round(5 + good_mail_blocked_effect + 0.4 * busyness_draw + 1.4 * blocked_draw)
             ) as good_mail_blocked
         from units
     ),
@@ -66,10 +54,7 @@ with
 
     revenue as (
         select
-            *,
-            round(
-                2 + 0.2 * active_days + 0.8 * busyness_draw + 0.8 * ads_draw, 2
-            ) as ad_revenue
+            *, round(2 + 0.2 * active_days + 0.8 * busyness_draw + 0.8 * ads_draw, 2) as ad_revenue
         from retention
     )
 

@@ -9,14 +9,8 @@ with
     )
 
 select 'the observational slope should have the wrong sign' as failure
-where
-    not exists (
-        from spam where estimator = 'observational' and estimate * true_effect < 0
-    )
+where not exists (from spam where estimator = 'observational' and estimate * true_effect < 0)
 union all
 select 'tsls should miss the truth by over four standard errors'
 where
-    not exists (
-        from spam
-        where estimator = 'tsls' and abs(estimate - true_effect) > 4 * std_error
-    )
+    not exists (from spam where estimator = 'tsls' and abs(estimate - true_effect) > 4 * std_error)
