@@ -1,18 +1,16 @@
 """Prints Markdown tables of timings. Name suites to run only those: `... moments growth`."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 
 from benchmarks.speed.data import Warehouse, connect
 from benchmarks.speed.measure import PROGRAMS, Cost, Project, run
 
 M = 1_000_000
-REPEATS = 3
 Rows = Iterator[list[str]]
 
 
@@ -20,12 +18,6 @@ Rows = Iterator[list[str]]
 def project_over(warehouse: Warehouse, memory_limit: str | None = None) -> Iterator[Project]:
     with TemporaryDirectory() as folder:
         yield Project(Path(folder), warehouse, memory_limit)
-
-
-def medians(*timers: Callable[[], float]) -> list[float]:
-    """The timers take turns, so that a busy spell on the machine slows them alike."""
-    rounds = [[timer() for timer in timers] for _ in range(REPEATS)]
-    return [median(times) for times in zip(*rounds, strict=True)]
 
 
 def peer(name: str, project: Project) -> Cost:
@@ -39,7 +31,8 @@ def moments() -> Rows:
     for warehouse in [
         Warehouse(20 * M, 2 * M),
         Warehouse(20 * M, 2 * M, text_ids=True),
-        Warehouse(20 * M, 2 * M, experiments=200, is_shuffled=True),
+        Warehouse(20 * M, 2 * M, experiments=200, order="shuffled"),
+        Warehouse(20 * M, 2 * M, experiments=200, order="by unit"),
         Warehouse(20 * M, 2 * M, metrics=2),
         Warehouse(2 * M, M // 5, experiments=200, metrics=50),
         Warehouse(10 * M, 10 * M),
@@ -49,7 +42,7 @@ def moments() -> Rows:
         Warehouse(5 * M, 12_500, metrics=3, events=5 * M),
     ]:
         with project_over(warehouse) as project:
-            theirs, ours = medians(lambda: peer("hand_written", project).seconds, project.moments)
+            theirs, ours = peer("hand_written", project).seconds, project.moments()
             scan = project.last_times()["int_riv__sums"]
         yield [
             str(warehouse),
@@ -63,11 +56,7 @@ def moments() -> Rows:
 def analyses() -> Rows:
     yield ["Input", "1 analysis (s)", "5 analyses", "20 analyses"]
     with project_over(Warehouse(20 * M, 2 * M)) as project:
-
-        def timer(count: int) -> Callable[[], float]:
-            return lambda: project.moments(project.warehouse.settings(count))
-
-        one, *more = medians(timer(1), timer(5), timer(20))
+        one, *more = (project.moments(project.warehouse.settings(count)) for count in (1, 5, 20))
     yield [str(project.warehouse), f"{one:.1f}", *(f"{time / one:.2f}x" for time in more)]
 
 
@@ -109,7 +98,7 @@ def growth() -> Rows:
     ]:
         large = replace(small, assignments=100 * M, units=10 * M, events=10 * small.events)
         with project_over(small, memory_limit="4GB") as project:
-            (base,) = medians(project.moments)
+            base = project.moments()
         with project_over(large, memory_limit="4GB") as project:
             grown = project.moments()
         yield [str(small), f"{base:.1f}", f"{grown:.1f}", f"{grown / base:.1f}x"]
@@ -121,7 +110,7 @@ def incremental() -> Rows:
         settings = warehouse.settings() | {"riv_experiments": "raw.experiments"}
         with project_over(warehouse) as project:
             project.configure(settings)
-            full, rerun = medians(lambda: project.moments(None, "--full-refresh"), project.moments)
+            full, rerun = project.moments(None, "--full-refresh"), project.moments()
             gap = _gap_to_full_refresh(project)
         yield [str(warehouse), f"{full:.1f}", f"{rerun:.2f}", f"{full / rerun:.1f}x", f"{gap:.0e}"]
 

@@ -6,8 +6,6 @@ from typing import Any
 
 import duckdb
 
-REPEATED_SHARE = 0.02
-
 
 @dataclass(frozen=True)
 class Warehouse:
@@ -17,14 +15,14 @@ class Warehouse:
     metrics: int = 8
     events: int = 0
     text_ids: bool = False
-    is_shuffled: bool = False
+    order: str = "by experiment"  # or "by unit", or "shuffled"
     outcomes_by_experiment: bool = False
 
     def __str__(self) -> str:
         sizes = {"assignments": self.assignments, "units": self.units, "events": self.events}
         parts = [f"{size / 1e6:g}M {name}" for name, size in sizes.items() if size]
         parts += [f"{self.experiments} experiments", f"{self.metrics} metrics"]
-        parts += ["text ids"] * self.text_ids + ["shuffled"] * self.is_shuffled
+        parts += ["text ids"] * self.text_ids + [self.order] * (self.order != "by experiment")
         return ", ".join(parts + ["outcomes by experiment"] * self.outcomes_by_experiment)
 
     def create(self, path: Path) -> None:
@@ -87,16 +85,16 @@ class Warehouse:
         return tables
 
     def _assignments(self) -> str:
-        """Each experiment takes scattered units, and logs a few of them twice."""
-        size = self.assignments // self.experiments
-        place = f"i % {size} % {round(size * (1 - REPEATED_SHARE))}"
+        """Units are drawn at random, so a few are logged twice. With a unit a row, none is."""
+        unit = "i" if self.units == self.assignments else f"hash(hash(i)) % {self.units}"
+        order = {"by experiment": "i", "by unit": "unit", "shuffled": "hash(i)"}[self.order]
         timed = f", {_time('unit + 1000003 * test', 150)} as assigned_at" if self.events else ""
         return f"""
             with rows as (
                 select
                     i,
-                    i // {size} as test,
-                    ((hash(test) % {self.units})::bigint + {place} * 999331) % {self.units} as unit
+                    i // {self.assignments // self.experiments} as test,
+                    ({unit})::bigint as unit
                 from range({self.assignments}) as t(i)
             )
             select
@@ -105,7 +103,7 @@ class Warehouse:
                 {self._id("user", "unit")} as unit_id
                 {timed}
             from rows
-            {"order by hash(i)" if self.is_shuffled else ""}"""
+            order by {order}"""
 
 
 def connect(path: Path) -> duckdb.DuckDBPyConnection:

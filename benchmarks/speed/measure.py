@@ -65,6 +65,8 @@ class Project:
         """Seconds in the models up to the moments, with their Jinja and checks, by dbt's clock."""
         if settings:
             self.configure(settings)
+        # After a parse of its own, the run pays for all its Jinja, as a user's next run does.
+        self.dbt("parse")
         self.dbt("run", *MOMENTS, *arguments)
         return sum(self.last_times().values())
 

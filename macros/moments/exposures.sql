@@ -55,10 +55,14 @@
 
 {# The same for DuckDB, but one row for each unit, with a list of its arms' keys. Hash tables
    then hold units rather than assignments, which halves the time. #}
-{% macro riv_listed_exposures(bits) %}
+{% macro riv_listed_exposures(input, bits) %}
     {% set first = "list_position(experiments, key >> " ~ bits ~ ")" %}
     with
-        listed as (select unit_id, list(arm_key) as logged from assignments group by unit_id),
+        listed as (
+            select unit_id, list(arm_key) as logged
+            from (select unit_id, arm_key from assignments {{ riv_gathering_order(input) }})
+            group by unit_id
+        ),
 
         -- The search below is quicker than hashing only while a list is short.
         shortened as (
@@ -119,4 +123,18 @@
         end as is_shared,
         n_rows / len(marks) as n_rows
     from marked
+{% endmacro %}
+
+
+{# Building lists from scattered rows waits on memory for longer than a sort takes. Rows that
+   already come unit by unit need no sort. #}
+{% macro riv_gathering_order(input) %}
+    {% set column = input.columns.unit_id %}
+    {% set query %}
+        select 2 * count(distinct unit_id) < count(*)
+        from (select {{ column.sql }} as unit_id from {{ input.relation }} limit 10000)
+    {% endset %}
+    {% if riv_is_building() and not run_query(query)[0][0] %}
+        order by {{ "unit_id" if column.kind == "integer" else "(hash(unit_id) % 1024)::smallint" }}
+    {% endif %}
 {% endmacro %}
