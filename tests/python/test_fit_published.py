@@ -1,5 +1,6 @@
 """`fit` against published figures and linearmodels."""
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -64,7 +65,7 @@ def test_census(shared_data):
 
 def test_star(shared_data):
     assignments, outcomes = (
-        pd.read_parquet(shared_data / f"star/{name}.parquet")
+        duckdb.read_parquet(str(shared_data / f"star/{name}.parquet")).df()
         for name in ("assignments", "outcomes")
     )
     frames = from_units(assignments.merge(outcomes), ["score_k", "score_1"])
