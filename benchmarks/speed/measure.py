@@ -5,7 +5,9 @@ import os
 import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +43,9 @@ class Project:
     def __init__(self, folder: Path, warehouse: Warehouse, memory_limit: str | None = None) -> None:
         self.folder, self.warehouse = folder, warehouse
         self.database = folder / "warehouse.duckdb"
-        warehouse.create(self.database)
+        # A child inherits its parent's peak memory, so the parent must stay small.
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+            pool.submit(warehouse.create, self.database).result()
         output = {
             "type": "duckdb",
             "path": str(self.database),

@@ -1,6 +1,7 @@
 {# How to scan the units of the arms that meet a condition.
 
    arms        a query for those arms
+   n_rows      their rows in riv_assignments
    bits        how many of an arm key's low bits number the arm within its experiment
    is_partial  whether other arms are skipped, so that most outcomes and events can be too
    batches     conditions on unit_id that split the units into parts that fit in memory
@@ -34,7 +35,16 @@
             {% do scan.batches.append("hash(unit_id) % " ~ count ~ " = " ~ i) %}
         {% endfor %}
     {% endif %}
-    {{ return(dict(scan, bits=stride.bit_length() - 1, is_partial=2 * n_rows < n_all_rows)) }}
+    {{
+        return(
+            dict(
+                scan,
+                n_rows=n_rows,
+                bits=stride.bit_length() - 1,
+                is_partial=2 * n_rows < n_all_rows,
+            )
+        )
+    }}
 {% endmacro %}
 
 

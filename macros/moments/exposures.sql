@@ -55,12 +55,13 @@
 
 {# The same for DuckDB, but one row for each unit, with a list of its arms' keys. Hash tables
    then hold units rather than assignments, which halves the time. #}
-{% macro riv_listed_exposures(input, bits) %}
+{% macro riv_listed_exposures(inputs, scan) %}
+    {% set bits = scan.bits %}
     {% set first = "list_position(experiments, key >> " ~ bits ~ ")" %}
     with
         listed as (
             select unit_id, list(arm_key) as logged
-            from (select unit_id, arm_key from assignments {{ riv_gathering_order(input) }})
+            from (select unit_id, arm_key from assignments {{ riv_gathering_order(inputs, scan) }})
             group by unit_id
         ),
 
@@ -126,13 +127,15 @@
 {% endmacro %}
 
 
-{# Building lists from scattered rows waits on memory for longer than a sort takes. Rows that
-   already come unit by unit need no sort. #}
-{% macro riv_gathering_order(input) %}
-    {% set column = input.columns.unit_id %}
+{# Building lists from scattered rows waits on memory for longer than a sort takes. The sort does
+   not pay where rows already come unit by unit, or where units have few rows each. #}
+{% macro riv_gathering_order(inputs, scan) %}
+    {% set column = inputs.assignments.columns.unit_id %}
     {% set query %}
-        select 2 * count(distinct unit_id) < count(*)
-        from (select {{ column.sql }} as unit_id from {{ input.relation }} limit 10000)
+        select
+            2 * count(distinct unit_id) < count(*)
+            or {{ scan.n_rows }} < 3 * (select count(*) from {{ inputs.outcomes.relation }})
+        from (select {{ column.sql }} as unit_id from {{ inputs.assignments.relation }} limit 10000)
     {% endset %}
     {% if riv_is_building() and not run_query(query)[0][0] %}
         order by {{ "unit_id" if column.kind == "integer" else "(hash(unit_id) % 1024)::smallint" }}

@@ -24,7 +24,7 @@
         exposures as (
             {{
                 (
-                    riv_listed_exposures(settings.inputs.assignments, scan.bits)
+                    riv_listed_exposures(settings.inputs, scan)
                     if is_listed
                     else riv_exposures(is_timed, has_columns and not is_by_experiment)
                 )
