@@ -54,7 +54,7 @@
 
 
 {# The same for DuckDB, but one row for each unit, with a list of its arms' keys. Hash tables
-   then hold units rather than assignments, which halves the time. #}
+   then hold units rather than assignments, and the join is done once for each unit. #}
 {% macro riv_listed_exposures(inputs, scan) %}
     {% set bits = scan.bits %}
     {% set first = "list_position(experiments, key >> " ~ bits ~ ")" %}
