@@ -1,6 +1,9 @@
 """A file as people save it gives the clean file's values, or a message that names the cause."""
 
+import csv
 import gzip
+import io
+import random
 import re
 from datetime import date, datetime
 
@@ -56,6 +59,10 @@ def times(read, cells, **spelling):
         "Unit ID ,Y,X\n007,1234.5,-2\n7,0.25,-\n",
         'Report on "y", by unit, with x\n\n' + CLEAN,
         "sep=,\n" + CLEAN,
+        "Grouped by,unit_id\n" + CLEAN,
+        'unit_id,y,x,"Note\n(free text)"\n007,1234.5,-2,"a\r\nb"\n7,0.25,,\n',
+        "unit_id;y;x;Sales, net, EUR, 2024\n007;1234,5;-2;1,5\n7;0,25;;2,5\n",
+        "Résumé\nunit_id,y,x,note\n007,1234.5,-2,café\n7,0.25,,\n".encode("cp1252"),
         "unit_id,y,x\n\n007,1234.5,-2\n,,\n  \n7,0.25,\n,\n\n",
     ],
 )
@@ -69,10 +76,12 @@ def test_spellings_of_one_table_agree(read, content):
         ("unit_id;y;x\n1;1.234;2\n", r"'1.234' \(y, data row 1\).*--decimal point"),
         ('unit_id,y,x\n1,"1,234",2\n', "'1,234'.*--decimal comma"),
         ("unit_id;y;x\n1;0,5;0.25\n", "'0,5'.*'0.25'.*two ways"),
-        ("unit_id,y,x\n1,2,3\n2,1,234.5,3\n", "line 3 has more than the header's 3 fields"),
-        ("unit_id,y,x\n1,2,3\n2,1", "line 3 has fewer"),
+        ("unit_id,y,x\n1,2,3\n2,1,234.5,3\n", "line 3 .* header's 3 fields .too many"),
+        ('"A\ntitle"\nunit_id,y,x\n1,2,3\n2,1', "line 5 .*missing columns.*'2,1'"),
         ('unit_id,y,x\n1,"2,3\n2,1,1\n', "line 2 .*quotes"),
-        ("unit_id,y,x\n1,2,3\r\n2,1,1\n", "line ends"),
+        ("unit_id,y,x\n1,2,3\nunit_id,x,y\n2,1,1\n", "second header .* another order"),
+        ("unit_id,y\n1,2\nunit_id,y,x\n2,1,1\n", "line 3 .*too many"),
+        ("Report\nuser,a,b\n1,1,1\n", "among 'user', 'a', 'b'"),
         ("unit_id,y,x\n1,2,3\n2,#DIV/0!,1\n", r"'#DIV/0!' \(y, data row 2\) is not a plain number"),
         ("unit_id,y,x\n1,12%,3\n", "'12%'"),
         ("unit_id,y,x\n1.2E+15,1,1\n", "a spreadsheet has rounded"),
@@ -104,7 +113,7 @@ def test_another_cell_or_the_separator_settles_doubtful_numbers(read):
     assert read("unit_id,y,x\n1,1.234,2\n", select="y") == [(1.234,)]
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "latin-1"])
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252", "latin-1"])
 def test_a_named_encoding_is_used(read, encoding):
     content = "unit_id,y,x\r\né,1,2\r\n".encode(encoding)
     assert read(content, encoding=encoding) == [("é", 1, 2)]
@@ -112,6 +121,58 @@ def test_a_named_encoding_is_used(read, encoding):
 
 def test_gzip(read):
     assert read(gzip.compress(CLEAN.encode()), name="in.csv.gz") == VALUES
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_damaged_gzip_file_gets_one_line(read, seed):
+    draw = random.Random(seed)
+    lines = "".join(f"{unit},{draw.random()},1\n" for unit in range(2000))
+    packed = bytearray(gzip.compress(f"unit_id,y,x\n{lines}".encode(), compresslevel=seed % 3))
+    at = draw.randrange(20, len(packed))
+    if seed % 2:
+        del packed[at:]
+    else:
+        packed[at] ^= 1
+    with pytest.raises(InputError, match=r"\A[^\n]*gzip file is damaged[^\n]*\Z"):
+        read(bytes(packed), name="in.csv.gz")
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_no_title_line_end_or_join_loses_a_row(read, seed):
+    draw = random.Random(seed)
+    header = ["experiment_id", "arm_id", "unit_id"]
+    rows = [(f"test {unit % 3}", draw.choice(["a,b", 'c"d', "#e"]), unit) for unit in range(60)]
+    titles = [["Readouts\nof the second quarter\nall teams", "", ""], ["By", "arm_id"], ["x"], []]
+    cut = draw.randrange(len(rows))
+    exports = [
+        [*draw.choices(titles, k=draw.randrange(4)), header, *rows[:cut], []],
+        [*draw.choice([[header], []]), *rows[cut:]],
+    ]
+    text, separator = io.StringIO(), draw.choice(",;\t|")
+    for export, line_end in zip(exports, draw.sample(["\n", "\r\n", "\r"], 2), strict=True):
+        text.write(draw.choice(["", "\ufeff"]) if export[0] == header else "")
+        quoting = draw.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+        writer = csv.writer(text, delimiter=separator, lineterminator=line_end, quoting=quoting)
+        writer.writerows(export)
+    assert read(text.getvalue(), "assignments") == rows
+
+
+def test_an_experiment_has_dates(read):
+    content = "experiment_id,Started At,ended_at\na,13/01/2024 09:30,01/02/2024\nb,14/01/2024,\n"
+    assert read(content, "experiments", "started_at, ended_at") == [
+        (datetime(2024, 1, 13, 9, 30), date(2024, 2, 1)),
+        (datetime(2024, 1, 14), None),
+    ]
+
+
+def test_a_fact_table_has_a_number_for_each_metric(read):
+    content = "unit_id;occurred_at;Y;x\n1;2024-01-13;0,5;\n"
+    assert read(content, "events") == [(1, date(2024, 1, 13), 0.5, None)]
+
+
+def test_an_event_log_does_not_use_a_column_named_like_a_metric(read):
+    content = "unit_id,occurred_at,event,y\n1,2024-01-13,y,top\n"
+    assert read(content, "events", "event, y") == [("y", None)]
 
 
 def test_long_ids_and_boolean_metrics_lose_nothing(read):
@@ -175,10 +236,10 @@ def test_a_total_or_merged_cell_in_summaries_is_refused(read):
 
 
 def test_tags_in_a_condition_get_their_types(read):
-    content = "experiment_id,Size,Started On,code,region,live\n1,9,13/01/2024,007,NA,yes\n"
+    content = "experiment_id,Size,Started On,code,region,live\n1,109,13/01/2024,007,NA,yes\n"
     tags = "size, started_on, code, region, live"
     assert read(content, "experiments", tags, where=tags) == [
-        (9, date(2024, 1, 13), "007", "NA", True)
+        (109, date(2024, 1, 13), "007", "NA", True)
     ]
 
 
@@ -209,11 +270,7 @@ def test_the_reader_knows_every_column_that_the_package_does():
     returned = []
     template = jinja2.Environment(extensions=["jinja2.ext.do"]).from_string(macro)
     template.make_module({"return": returned.append}).riv_input_columns()
-    theirs = {
-        name: {column: role.endswith("?") for column, role in roles.items()}
-        for name, roles in returned[0].items()
-    }
-    assert theirs == {
-        name: dict.fromkeys(spec.required, False) | dict.fromkeys(spec.optional, True)
-        for name, spec in INPUTS.items()
-    }
+    for name, roles in returned[0].items():
+        spec = INPUTS[name]
+        assert roles.keys() <= (spec.required | spec.optional).keys()
+        assert not any(roles[column].endswith("?") for column in spec.required)

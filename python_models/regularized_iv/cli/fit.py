@@ -110,5 +110,8 @@ def _add_spelling(group: argparse._ArgumentGroup) -> None:
         help="day or month first, where a file's dates (01/02/2024) leave it open",
     )
     group.add_argument(
-        "--encoding", choices=["utf-8", "utf-16", "latin-1"], default="utf-8", help="default: utf-8"
+        "--encoding",
+        choices=["utf-8", "utf-16", "cp1252", "latin-1"],
+        default="utf-8",
+        help="default: utf-8",
     )

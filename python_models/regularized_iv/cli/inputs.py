@@ -26,9 +26,9 @@ INPUTS = {
     ),
     "outcomes": Input("a column per metric", {"unit_id": "unit"}, {"experiment_id": "label"}),
     "events": Input(
-        "an event log",
-        {"unit_id": "unit", "occurred_at": "time", "event": "label"},
-        {"value": "number"},
+        "an event log, or with no event, a column per metric",
+        {"unit_id": "unit", "occurred_at": "time"},
+        {"event": "label", "value": "number"},
     ),
     "summaries": Input(
         "a row per arm and metric",
@@ -43,7 +43,11 @@ INPUTS = {
         {"experiment_id": "key", "metric": "key", "effect": "number", "std_error": "number"},
         {"arm_id": "label", "control_std_error": "number", "as_of": "snapshot"},
     ),
-    "experiments": Input("tags for --where", {"experiment_id": "key"}, {"is_final": "boolean"}),
+    "experiments": Input(
+        "dates, and tags for --where",
+        {"experiment_id": "key"},
+        {"is_final": "boolean", "started_at": "time", "ended_at": "time"},
+    ),
     "arms": Input(
         "controls and planned shares",
         _ARM,

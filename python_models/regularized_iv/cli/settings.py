@@ -58,7 +58,7 @@ def with_flags(message: str) -> str:
 
 
 def metric_names(settings: Vars) -> list[str]:
-    """Every name that may stand for a column of the outcomes."""
+    """Every name that may stand for a column of the outcomes or of a fact table."""
     roles = ("outcome", "drivers", "covariates")
     found = [analysis.get(role) for analysis in settings["riv_analyses"] for role in roles]
     for name, definition in settings.get("riv_metrics", {}).items():

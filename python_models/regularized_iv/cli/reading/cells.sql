@@ -2,7 +2,9 @@
 -- `case` and `coalesce` are lazy, so clean cells pay only for the first branch.
 create or replace temp macro tidy(cell) as
 case
-    when unicode(cell) between 33 and 126 and unicode(right(cell, 1)) between 33 and 126
+    when strlen(cell) = length(cell) and unicode(cell) > 32 and unicode(cell[-1]) > 32
+    then cell
+    when unicode(cell) between 33 and 126 and unicode(cell[-1]) between 33 and 126
     then nfc_normalize(cell)
     else nullif(nfc_normalize(regexp_replace(cell, '^[\pZ\pC]+|[\pZ\pC]+$', '', 'g')), '')
 end
@@ -10,6 +12,14 @@ end
 
 create or replace temp macro is_missing(cell) as
 (cell is null or lower(cell) in ('na', 'n/a', '#n/a', '<na>', 'nat', 'null', 'none', '\n', '-', '.'))
+;
+
+create or replace temp macro is_rounded_number(cell) as
+(contains(cell, '+') and regexp_full_match(cell, '\d([.,]\d+)?E\+\d+|\d[.,]\d+e\+\d+'))
+;
+
+create or replace temp macro is_formatted_number(cell) as
+regexp_full_match(cell, '\d+[.,]00?|\d{1,3}((,\d{3})+|(\.\d{3}){1,2})')
 ;
 
 create or replace temp macro as_boolean(cell) as
@@ -25,7 +35,7 @@ end
 -- an apostrophe, but only in threes: 1,5 is never fifteen.
 create or replace temp macro as_number(cell, point, other) as
 coalesce(
-    case when not contains(cell, other) then try_cast(replace(cell, point, '.') as double) end,
+    try_cast(case when point = '.' then cell when not contains(cell, '.') then replace(cell, ',', '.') end as double),
     case
         when
             regexp_full_match(
@@ -75,8 +85,11 @@ case
 end
 ;
 
+-- `like` takes the two commonest spellings at a quarter of a regular expression's cost.
 create or replace temp macro as_time(cell, date_order) as
 case
+    when cell like '____-__-__ __:__:__' or cell like '____-__-__T__:__:__.___Z'
+    then try_cast(cell as timestamp)
     when regexp_full_match(cell, '\d{4}-\d\d-\d\d([ T][\d:.]+Z?)?')
     then try_cast(cell as timestamp)
     else as_unambiguous_time(year_first(cell, date_order))

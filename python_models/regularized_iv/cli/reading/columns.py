@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass
+from functools import cache
 
 from regularized_iv.cli.inputs import INPUTS, Kind
 from regularized_iv.cli.settings import Vars, metric_names, tag_names
@@ -15,6 +16,8 @@ class Wanted:
     kind: Kind
     # What --column calls it, for a column that the file must have.
     required_as: str | None = None
+    # A column whose presence means that this one is not used.
+    unless: str | None = None
 
 
 def wanted_columns(input_name: str, settings: Vars) -> list[Wanted]:
@@ -29,6 +32,9 @@ def wanted_columns(input_name: str, settings: Vars) -> list[Wanted]:
         wanted.append(Wanted(str(mapping.get(column, column)), kind, required_as))
     if input_name == "outcomes":
         wanted += [Wanted(name, "number") for name in metric_names(settings)]
+    if input_name == "events":
+        event = mapping.get("event", "event")
+        wanted += [Wanted(name, "number", unless=event) for name in metric_names(settings)]
     if input_name == "experiments":
         wanted += [Wanted(name, "tag") for name in tag_names(settings)]
     return wanted
@@ -43,6 +49,8 @@ def positions(header: list[str], name: str) -> list[int]:
 def match_columns(header: list[str], wanted: list[Wanted]) -> dict[int, Wanted]:
     matched: dict[int, Wanted] = {}
     for column in wanted:
+        if column.unless and positions(header, str(column.unless)):
+            continue
         found = positions(header, column.name)
         if len(found) > 1:
             numbers = " and ".join(str(at + 1) for at in found)
@@ -57,5 +65,6 @@ def match_columns(header: list[str], wanted: list[Wanted]) -> dict[int, Wanted]:
     return matched
 
 
+@cache
 def _loose(name: str) -> str:
     return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
