@@ -5,10 +5,11 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from regularized_iv.contrasts import Contrasts, build_contrasts
-from regularized_iv.estimators import slopes
+from regularized_iv.analysis import fit_analysis
+from regularized_iv.core.contrasts import Contrasts, build_contrasts
+from regularized_iv.core.moments import ArmMoments, Floats
 from regularized_iv.estimators.ivcv import LOSSES, THRESHOLDS, depths, path
-from regularized_iv.moments import ArmMoments, Floats
+from regularized_iv.settings import Settings
 
 IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"
 DRAWS = 200
@@ -52,8 +53,9 @@ def bibaut(rng: Random, n: int) -> tuple[Contrasts, Floats]:
 
 
 def first_slope(name: str, contrasts: Contrasts) -> float:
-    beta = slopes(name, contrasts)
-    return np.nan if beta is None else beta[0]
+    *drivers, outcome = contrasts.arms.metrics
+    settings = Settings(outcome, tuple(drivers), estimators=(name,))
+    return fit_analysis(contrasts, settings).coefficients.estimate[0]
 
 
 def curves(contrasts: Contrasts) -> dict[str, Floats]:

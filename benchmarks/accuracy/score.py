@@ -8,10 +8,11 @@ import numpy as np
 
 from benchmarks.accuracy.peers import peer_slopes
 from benchmarks.accuracy.simulate import World, simulate
-from regularized_iv.contrasts import Contrasts, build_contrasts
-from regularized_iv.estimators.adaptive import adaptive
-from regularized_iv.estimators.estimate import OK
-from regularized_iv.moments import Floats
+from regularized_iv.analysis import Effect, fit_analysis
+from regularized_iv.core.contrasts import Contrasts, build_contrasts
+from regularized_iv.core.moments import Floats
+from regularized_iv.settings import Settings
+from regularized_iv.status import OK
 
 
 @dataclass(frozen=True)
@@ -27,13 +28,20 @@ def draws(world: World, count: int) -> Iterator[Contrasts]:
         yield build_contrasts(simulate(world, rng))
 
 
+def coefficients(contrasts: Contrasts) -> Effect:
+    """What riv_coefficients would hold."""
+    *drivers, outcome = contrasts.arms.metrics
+    return fit_analysis(contrasts, Settings(outcome, tuple(drivers))).coefficients
+
+
 def score(world: World, count: int) -> Score:
     rows = []
     for contrasts in draws(world, count):
-        estimate = adaptive(contrasts).estimate
+        estimate = coefficients(contrasts)
         # Declining to answer counts as an infinite error.
-        published = np.where(estimate.identified, estimate.beta, np.inf)
-        rows.append([estimate.ci_lower, estimate.ci_upper, published, *peer_slopes(contrasts)])
+        own = np.array([estimate.ci_lower, estimate.ci_upper, estimate.estimate])
+        published = np.where(estimate.identified, own, [[-np.inf], [np.inf], [np.inf]])
+        rows.append([*published, *peer_slopes(contrasts)])
     errors = np.array(rows) * world.scales[:-1] / world.scales[-1] - world.slopes
     lower, upper, own = errors[:, 0], errors[:, 1], errors[:, 2]
     # LIML and JIVE have no finite moments, so each estimator's worst 5% of draws are dropped.
@@ -48,6 +56,6 @@ def score(world: World, count: int) -> Score:
 
 def false_findings(world: World, count: int) -> tuple[float, float]:
     """The shares of intervals that exclude zero, and of statuses that are `ok`."""
-    estimates = [adaptive(contrasts).estimate for contrasts in draws(world, count)]
+    estimates = [coefficients(contrasts) for contrasts in draws(world, count)]
     excludes_zero = np.mean([(e.ci_lower > 0) | (e.ci_upper < 0) for e in estimates])
     return float(excludes_zero), float(np.mean([e.status == OK for e in estimates]))

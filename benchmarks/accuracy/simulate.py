@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
-from regularized_iv.contrasts import group_sums
-from regularized_iv.moments import ArmMoments, Floats, Ints
+from regularized_iv.core.linalg import group_sums
+from regularized_iv.core.moments import ArmMoments, Floats, Ints
 
 _SLOPES = np.array([-0.3, 0.4, 0.2, -0.5, 0.0, 0.3, -0.2, 0.1])
 _SPEND = 1.2

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from regularized_iv import FitResult, fit
-from regularized_iv.moments import Floats
+from regularized_iv.core.moments import Floats
 
 ARM = ["experiment_id", "arm_id"]
 UNITS = 5000

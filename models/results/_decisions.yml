@@ -37,6 +37,9 @@ models:
         data_type: *double
         description: >-
           Expected true effect, given this result and the spread of effects over all experiments.
+      - name: status
+        data_type: string
+        description: ok, or doubtful if no control is known, so that the sign may be reversed.
 
   - name: riv_effect_covariance
     description: >-
@@ -116,7 +119,8 @@ models:
         description: Standard error of the observed effect.
       - name: status
         data_type: string
-        description: not_identified, noise_unknown, weak or ok, as for the coefficients it rests on.
+        description: >-
+          As for the coefficients it rests on, and at best doubtful if no control is known.
 
   - name: riv_backtest
     description: How well each method predicts the outcome of experiments that it was not fitted on.
@@ -178,7 +182,7 @@ models:
         data_tests: [not_null]
       - name: status
         data_type: string
-        description: not_identified, noise_unknown, weak or ok.
+        description: not_identified, noise_unknown, doubtful, weak or ok, as for a coefficient.
       - name: message
         data_type: string
         description: Why the answer is missing or needs care. NULL if it does not.

@@ -29,13 +29,14 @@ anchors:
       data_type: string
       description: >
         The first that applies of not_identified (the experiments cannot tell), noise_unknown
-        (covariances are missing and the interval allows for any), weak (the evidence is thin, or
-        this estimator is biased here) and ok.
+        (covariances are missing and the interval allows for any), doubtful (a check in warnings
+        says that the interval may be wrong), weak (the evidence is thin, or this estimator is
+        biased here) and ok (no check gives a reason to doubt the answer).
     - name: warnings
       data_type: string
       description: >
-        Comma-separated names of the diagnostics that did not pass, for this driver or the whole
-        analysis. Empty when all passed.
+        Comma-separated names of the diagnostics that warn or fail, for this driver or the whole
+        analysis, causes first. Empty when the status is ok.
     - {name: n_experiments, data_type: bigint, description: Experiments in the fit with two or more arms.}
     - {name: confidence_level, data_type: *double, description: "Level of the interval, such as 0.95."}
     - {name: fitted_at, data_type: timestamp, description: "When the fit ran, in UTC."}
@@ -67,11 +68,12 @@ models:
       - {name: value, data_type: *double, description: The figure that is held against a threshold.}
       - name: status
         data_type: string
-        description: One of ok, warn and fail.
+        description: >
+          One of ok, info (worth knowing, and no reason to doubt the answer), warn and fail.
         data_tests:
           - accepted_values:
               name: riv_diagnostics_have_a_known_status
-              arguments: {values: [ok, warn, fail]}
+              arguments: {values: [ok, info, warn, fail]}
       - {name: message, data_type: string, description: What was found and what to do about it.}
 
   - name: riv_regularization_path

@@ -9,6 +9,7 @@ ABSENT = "n/a"
 
 STATUS_CAVEATS = {
     "noise_unknown": "Covariances between the metrics are missing, so the interval allows for any.",
+    "doubtful": "A check gives a reason to doubt this answer, and even its interval.",
     "weak": "The evidence is thin, so go by the interval, not the estimate.",
 }
 

@@ -1,12 +1,15 @@
 """The public entry point."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 
 import pandas as pd
 
-from regularized_iv.diagnostics import Check, given_checks
-from regularized_iv.fitted import Fitted
-from regularized_iv.inputs import read_sample, select
+from regularized_iv.analysis import fit_analysis
+from regularized_iv.checks.check import Check, given_checks
+from regularized_iv.checks.sample import check_sample
+from regularized_iv.inputs.drivers import read_drivers
+from regularized_iv.inputs.sample import read_sample, select
 from regularized_iv.result import FitResult
 from regularized_iv.settings import ESTIMATORS, Names, Settings, names
 
@@ -20,6 +23,7 @@ def fit(
     estimators: Names | None = None,
     analysis: str | None = None,
     covariates: Names | None = (),
+    control_arms: Names | None = None,
     l0_loss: str = "unbiased",
     confidence_level: float = 0.95,
     scenarios: Mapping[str, Mapping[str, float]] | None = None,
@@ -38,13 +42,15 @@ def fit(
         estimators: Which to run; all six by default.
         analysis: Labels the results, and picks the rows if the frames have that column.
         covariates: Metrics measured before assignment, used to cut the noise.
+        control_arms: Names of control arms, in order of preference; the usual ones by default.
         l0_loss: The cross-validation loss of `l0`: unbiased or split_arm.
         confidence_level: Of every interval.
         scenarios: What-ifs, as `{name: {driver: change}}`.
         driver_stats: Like `arm_stats`, for experiments in which more units have the drivers than
             the outcome. Only predictions use it.
         driver_covariances: The covariances of `driver_stats`.
-        input_diagnostics: Rows of (diagnostic, driver, value, status, message) to report as well.
+        input_diagnostics: Rows of (diagnostic, driver, value, status, message) on the inputs.
+            One that warns or fails keeps the answer from being `ok`.
 
     Raises:
         InputError: The settings or the data are faulty. The message says how to fix them.
@@ -56,19 +62,19 @@ def fit(
         estimators=ESTIMATORS if estimators is None else tuple(dict.fromkeys(names(estimators))),
         l0_loss=l0_loss,
         confidence_level=confidence_level,
+        control_arms=None if control_arms is None else names(control_arms),
     )
     changes = {name: settings.changes(name, change) for name, change in (scenarios or {}).items()}
     frames = select(arm_stats, arm_covariances, analysis)
-    fitted = Fitted(
+    fuller = None
+    if driver_stats is not None:
+        fuller = select(driver_stats, driver_covariances, frames.analysis)
+    sample = read_sample(frames, settings)
+    checks = [*given_checks(input_diagnostics), *check_sample(sample)]
+    return FitResult(
         analysis=frames.analysis or settings.outcome,
-        settings=settings,
+        fit=fit_analysis(sample.contrasts, settings, checks),
+        sample=sample,
+        read_drivers=partial(read_drivers, frames, fuller, settings),
         scenarios=changes,
-        sample=read_sample(frames, settings.drivers, settings.outcome, settings.covariates),
-        frames=frames,
-        driver_frames=(
-            None
-            if driver_stats is None
-            else select(driver_stats, driver_covariances, frames.analysis)
-        ),
     )
-    return FitResult(fitted, given_checks(input_diagnostics))

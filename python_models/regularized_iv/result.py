@@ -1,125 +1,159 @@
 """The result tables of one analysis."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from regularized_iv.decisions import Decisions
-from regularized_iv.diagnostics import Check, diagnose, warnings_for
-from regularized_iv.fitted import Fitted
-from regularized_iv.linalg import ratio
+from regularized_iv.analysis import Fit
+from regularized_iv.core.linalg import ratio
+from regularized_iv.core.moments import ArmMoments, Floats
+from regularized_iv.decisions.arm_effects import arm_effects
+from regularized_iv.decisions.backtest import backtest
+from regularized_iv.decisions.effect_covariance import effect_covariance
+from regularized_iv.decisions.effects import Effects, against_controls
+from regularized_iv.decisions.next_experiments import next_experiments
+from regularized_iv.decisions.predictions import predictions
+from regularized_iv.decisions.scenario_effects import scenario_effects
+from regularized_iv.decisions.spread import Spread, measure_spread
+from regularized_iv.inputs.sample import Sample
 from regularized_iv.tables import shape
+
+Rows = list[dict[str, object]]
 
 
 class FitResult:
     """One frame per result table, named without `riv_`. Each is computed when first read."""
 
-    def __init__(self, fitted: Fitted, given_checks: list[Check]) -> None:
-        self.fitted = fitted
-        self._checks = [*diagnose(fitted), *given_checks]
-        self._decisions = Decisions(fitted)
+    def __init__(
+        self,
+        analysis: str,
+        fit: Fit,
+        sample: Sample,
+        read_drivers: Callable[[], ArmMoments],
+        scenarios: dict[str, Floats],
+    ) -> None:
+        self.analysis, self.fit, self.sample = analysis, fit, sample
+        self._read_drivers, self._scenarios = read_drivers, scenarios
         self._fitted_at = datetime.now(UTC).replace(tzinfo=None)
+        self.coefficients = self._table("coefficients", self._coefficient_rows(fit))
+        self.diagnostics = self._table("diagnostics", [check._asdict() for check in fit.checks])
 
     def __repr__(self) -> str:
         shown = ["driver", "estimate", "ci_lower", "ci_upper", "status", "warnings"]
         return self.coefficients[shown].to_string(index=False)
 
     @cached_property
-    def coefficients(self) -> pd.DataFrame:
-        return self._table("coefficients", self._coefficient_rows(self.fitted.default_estimator))
-
-    @cached_property
     def estimator_comparison(self) -> pd.DataFrame:
-        rows = [row for name in self.fitted.estimators for row in self._coefficient_rows(name)]
-        return self._table("estimator_comparison", rows)
-
-    @cached_property
-    def diagnostics(self) -> pd.DataFrame:
-        return self._table("diagnostics", [check._asdict() for check in self._checks])
+        return self._table("estimator_comparison", self._comparison[0])
 
     @cached_property
     def regularization_path(self) -> pd.DataFrame:
-        fitted = self.fitted
-        estimates = {e: fitted.estimate(e) for e in fitted.estimators if e in ("adaptive", "l0")}
-        rows = [
-            vars(candidate) | {"estimator": name, "driver": driver, "estimate": value}
-            for name, estimate in estimates.items()
-            for candidate in estimate.path
-            for driver, value in zip(
-                fitted.drivers, estimate.published(candidate.estimate), strict=True
-            )
-        ]
-        return self._table("regularization_path", rows)
+        return self._table("regularization_path", self._comparison[1])
 
     @cached_property
     def exclusions(self) -> pd.DataFrame:
-        return self._table("exclusions", self.fitted.sample.exclusions)
+        return self._table("exclusions", self.sample.exclusions)
 
     @cached_property
     def influence(self) -> pd.DataFrame:
-        estimate, experiments = self.fitted.default, self.fitted.experiments
-        if estimate.without is None:
-            return self._table("influence", [])
-        without = estimate.published(estimate.without[list(experiments.values())])
+        shifts, slopes, experiments = (
+            self.fit.leave_one_out(),
+            self.fit.coefficients,
+            self.sample.experiments,
+        )
+        if shifts is None:
+            return self._table("influence", None)
+        shifts = shifts[list(experiments.values())]
         columns = {
-            "experiment_id": np.repeat(np.array(list(experiments), object), without.shape[1]),
-            "driver": list(self.fitted.drivers) * len(without),
-            "estimate_without": without.ravel(),
-            "shift_in_std_errors": ratio(without - estimate.beta, estimate.std_error).ravel(),
+            "experiment_id": np.repeat(np.array(list(experiments), object), shifts.shape[1]),
+            "driver": list(self.fit.settings.drivers) * len(shifts),
+            "estimate_without": (slopes.estimate + shifts).ravel(),
+            "shift_in_std_errors": (ratio(shifts, slopes.std_error) + 0 * slopes.estimate).ravel(),
         }
         return self._table("influence", pd.DataFrame(columns))
 
     @cached_property
     def arm_effects(self) -> pd.DataFrame:
-        return self._table("arm_effects", self._decisions.arm_effects())
+        return self._table(
+            "arm_effects", arm_effects(self._effects) if len(self._effects) else None
+        )
 
     @cached_property
     def effect_covariance(self) -> pd.DataFrame:
-        return self._table("effect_covariance", self._decisions.effect_covariance())
+        rows = effect_covariance(self._effects) if len(self._effects) > 1 else None
+        return self._table("effect_covariance", rows)
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
-        return self._table("predictions", self._decisions.predictions())
+        arms = against_controls(self._read_drivers())
+        return self._table("predictions", predictions(self.fit, arms, self._effects, self._spread))
 
     @cached_property
     def backtest(self) -> pd.DataFrame:
-        return self._table("backtest", self._decisions.backtest())
+        rows = backtest(self.fit, self._effects, self._spread) if self._spread else None
+        return self._table("backtest", rows)
 
     @cached_property
     def scenario_effects(self) -> pd.DataFrame:
-        return self._table("scenario_effects", self._decisions.scenario_effects())
+        rows = (
+            scenario_effects(self.fit, self._scenarios, self._spread) if self._scenarios else None
+        )
+        return self._table("scenario_effects", rows)
 
     @cached_property
     def next_experiments(self) -> pd.DataFrame:
-        return self._table("next_experiments", self._decisions.next_experiments())
+        rows = next_experiments(self.fit, self._spread) if self._spread else None
+        return self._table("next_experiments", rows)
 
-    def _coefficient_rows(self, estimator: str) -> list[dict[str, object]]:
-        fitted, estimate = self.fitted, self.fitted.estimate(estimator)
-        figures = {
-            "estimate": estimate.beta,
-            "std_error": estimate.std_error,
-            "ci_lower": estimate.ci_lower,
-            "ci_upper": estimate.ci_upper,
-            "p_value": estimate.p_value,
-        }
+    @cached_property
+    def _effects(self) -> Effects:
+        return against_controls(self.sample.arms)
+
+    @cached_property
+    def _spread(self) -> Spread | None:
+        return None if self.fit.obstacle else measure_spread(self._effects)
+
+    @cached_property
+    def _comparison(self) -> tuple[Rows, Rows]:
+        """Both tables in one pass, since a fit can be too large to keep."""
+        coefficients, path = [], []
+        for fit in map(self.fit.using, self.fit.estimators):
+            coefficients += self._coefficient_rows(fit)
+            path += _path_rows(fit)
+        return coefficients, path
+
+    def _coefficient_rows(self, fit: Fit) -> Rows:
+        effect = fit.coefficients
+        figures = ("estimate", "std_error", "ci_lower", "ci_upper", "p_value", "status", "warnings")
         return [
             {
-                "outcome": fitted.outcome,
+                "outcome": fit.settings.outcome,
                 "driver": driver,
-                "estimator": estimator,
-                **{name: estimate.published(values)[j] for name, values in figures.items()},
-                "status": estimate.status[j],
-                "warnings": warnings_for(self._checks, driver),
-                "n_experiments": len(fitted.experiments),
-                "confidence_level": fitted.confidence_level,
+                "estimator": fit.estimator,
+                **{name: getattr(effect, name)[j] for name in figures},
+                "n_experiments": len(self.sample.experiments),
+                "confidence_level": fit.settings.confidence_level,
                 "fitted_at": self._fitted_at,
             }
-            for j, driver in enumerate(fitted.drivers)
+            for j, driver in enumerate(fit.settings.drivers)
         ]
 
-    def _table(self, name: str, rows: pd.DataFrame | list[dict[str, object]]) -> pd.DataFrame:
-        table = shape(name, pd.DataFrame(rows).assign(analysis=self.fitted.analysis))
+    def _table(self, name: str, rows: pd.DataFrame | Rows | None) -> pd.DataFrame:
+        table = shape(name, pd.DataFrame(rows).assign(analysis=self.analysis))
         # NaN, unlike pd.NA, can be compared, plotted and passed to NumPy.
         return table.astype(dict.fromkeys(table.select_dtypes("Float64"), float))
+
+
+def _path_rows(fit: Fit) -> Rows:
+    final = fit.coefficients
+    return [
+        vars(step) | {"estimator": fit.estimator, "driver": driver, "estimate": value}
+        for step in fit.path
+        for slopes in [final.estimate if step.slopes is None else step.slopes]
+        for driver, value in zip(
+            fit.settings.drivers, np.where(final.identified, slopes, np.nan), strict=True
+        )
+    ]

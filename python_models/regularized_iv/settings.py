@@ -7,8 +7,8 @@ from numbers import Real
 
 import numpy as np
 
+from regularized_iv.core.moments import Floats
 from regularized_iv.errors import InputError
-from regularized_iv.moments import Floats
 
 ESTIMATORS = ("adaptive", "observational", "tsls", "l0", "liml", "jive")
 L0_LOSSES = ("unbiased", "split_arm")
@@ -22,10 +22,11 @@ Names = str | Iterable[str]
 class Settings:
     outcome: str
     drivers: tuple[str, ...]
-    covariates: tuple[str, ...]
-    estimators: tuple[str, ...]
-    l0_loss: str
-    confidence_level: float
+    covariates: tuple[str, ...] = ()
+    estimators: tuple[str, ...] = ESTIMATORS
+    l0_loss: str = "unbiased"
+    confidence_level: float = 0.95
+    control_arms: tuple[str, ...] | None = None  # None for the usual names
 
     def __post_init__(self) -> None:
         if not isinstance(self.outcome, str):
@@ -73,7 +74,8 @@ def names(value: Names | None) -> tuple[str, ...]:
     """One name stands for a list of one."""
     if value is None:
         return ()
-    return (value,) if isinstance(value, str) else tuple(map(str, value))
+    is_one = isinstance(value, str) or not isinstance(value, Iterable)
+    return (str(value),) if is_one else tuple(map(str, value))
 
 
 def check_choices(what: str, chosen: Iterable[str], valid: Sequence[str]) -> None:

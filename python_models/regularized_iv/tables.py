@@ -3,8 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from regularized_iv.decisions.columns import DECISION_TABLES
-
 _COEFFICIENTS = [
     "analysis",
     "outcome",
@@ -39,7 +37,72 @@ TABLES: dict[str, list[str]] = {
     ],
     "exclusions": ["analysis", "experiment_id", "arm_id", "reason", "n_units"],
     "influence": ["analysis", "experiment_id", "driver", "estimate_without", "shift_in_std_errors"],
-    **DECISION_TABLES,
+    "arm_effects": [
+        "analysis",
+        "experiment_id",
+        "arm_id",
+        "control_arm_id",
+        "metric",
+        "is_outcome",
+        "effect",
+        "std_error",
+        "shrunk_effect",
+        "status",
+    ],
+    "effect_covariance": ["analysis", "metric_a", "metric_b", "observed", "noise", "corrected"],
+    "predictions": [
+        "analysis",
+        "experiment_id",
+        "arm_id",
+        "control_arm_id",
+        "predicted_effect",
+        "ci_lower",
+        "ci_upper",
+        "prob_positive",
+        "prob_best",
+        "is_extrapolation",
+        "observed_effect",
+        "observed_std_error",
+        "status",
+    ],
+    "backtest": [
+        "analysis",
+        "method",
+        "measure",
+        "value",
+        "std_error",
+        "value_min",
+        "value_max",
+        "n_experiments",
+    ],
+    "scenario_effects": [
+        "analysis",
+        "scenario",
+        "predicted_effect",
+        "ci_lower",
+        "ci_upper",
+        "is_extrapolation",
+        "status",
+        "message",
+    ],
+    "next_experiments": [
+        "analysis",
+        "driver",
+        "typical_change",
+        "variance_reduction",
+        "priority",
+        "status",
+    ],
+    "causal_graph": [
+        "cause",
+        "effect",
+        "edge_analysis",
+        "edge_effect",
+        "total_effect",
+        "total_ci_lower",
+        "total_ci_upper",
+        "status",
+    ],
 }
 
 _TEXT_COLUMNS = {

@@ -5,9 +5,10 @@ import pytest
 from scipy.stats import multivariate_normal
 
 from benchmarks.accuracy.simulate import World, simulate
-from regularized_iv.contrasts import build_contrasts
-from regularized_iv.estimators.adaptive import adaptive, fit_prior
-from regularized_iv.estimators.adaptive.prior import normalized
+from regularized_iv.core.contrasts import build_contrasts
+from regularized_iv.core.linalg import normalized
+from regularized_iv.core.prior import fit_prior
+from regularized_iv.estimators.adaptive import adaptive
 
 NOISE = np.array([[1.0, 30.0], [30.0, 2500.0]])
 
@@ -74,7 +75,7 @@ def test_the_jacobian_is_the_slope_of_the_posterior_mean(power):
 def test_the_path_lists_the_blend_and_nearly_all_of_the_priors_weight():
     world = World("w", "sparse", drivers=2, signal=2)
     fit = adaptive(build_contrasts(simulate(world, np.random.default_rng(0))))
-    blend, *components = fit.estimate.path
+    blend, *components = fit.model.path
     assert (blend.hyperparameter, blend.value) == ("liml_blend", fit.blend)
     assert sum(c.weight for c in components) == pytest.approx(1, abs=0.02)
     assert sum(c.weight for c in components if c.value < 2) > 0.85

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from regularized_iv.contrasts import build_contrasts
-from regularized_iv.moments import ArmMoments
+from regularized_iv.core.contrasts import build_contrasts
+from regularized_iv.core.moments import ArmMoments
 
 
-def make_arms(experiment, n, mean, covariance):
+def make_arms(experiment, n, mean, covariance, has_units=True):
     experiment = np.array(experiment, dtype=np.intp)
     return ArmMoments(
         metrics=("x", "y"),
@@ -17,6 +17,7 @@ def make_arms(experiment, n, mean, covariance):
         n=np.array(n, dtype=float),
         mean=np.array(mean, dtype=float).reshape(-1, 2),
         covariance=np.array(covariance, dtype=float).reshape(-1, 2, 2),
+        has_units=has_units,
     )
 
 
@@ -74,7 +75,7 @@ def test_loadings_on_arms_give_the_same_statistic(arms):
 def test_effect_estimates_are_weighted_by_the_outcomes_standard_error():
     variances = np.array([0, 4, 9, 1, 3])[:, None, None] * np.eye(2)
     mean = [[0, 0], [1, 2], [3, 4], [0, 0], [5, 6]]
-    contrasts = build_contrasts(make_arms([0, 0, 0, 1, 1], [np.nan] * 5, mean, variances))
+    contrasts = build_contrasts(make_arms([0, 0, 0, 1, 1], [1] * 5, mean, variances, False))
     np.testing.assert_allclose(contrasts.effect, [[1, 2], [3, 4], [5, 6]])
     np.testing.assert_allclose(contrasts.treated, 1)
     np.testing.assert_allclose(contrasts.weight, [1 / 4, 1 / 9, 1 / 4])

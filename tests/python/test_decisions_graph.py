@@ -33,10 +33,10 @@ def graph(tests, *analyses, **options):
 
 def test_a_three_step_chain_is_recovered_and_covered():
     rng = np.random.default_rng(1)
-    rows = pd.concat(chain.total_effect(chain.draw(100, 3, 1.5, rng)) for _ in range(40))
+    rows = pd.concat(chain.total_effect(chain.draw(100, 3, 1.5, rng)) for _ in range(100))
     figures = chain.summarize(rows)
     assert figures["mean estimate"] == pytest.approx(figures["truth"], abs=0.02)
-    assert figures["coverage"] >= 0.87
+    assert figures["coverage"] >= 0.91
 
 
 def test_parallel_paths_add_up_and_an_edge_keeps_its_own_interval(tests):

@@ -10,10 +10,12 @@ from arm_frames import from_effects, from_units, simulate_units
 from benchmarks.decisions import next_experiments
 from benchmarks.decisions.worlds import ARM, STANDARD_ERROR, World
 from regularized_iv import fit
-from regularized_iv.decisions.columns import DECISION_TABLES
 
 METRICS = ["x1", "x2", "y"]
-PER_ANALYSIS = [name for name in DECISION_TABLES if name != "causal_graph"]
+PER_ANALYSIS = [
+    *("arm_effects", "effect_covariance", "predictions", "backtest"),
+    *("scenario_effects", "next_experiments"),
+]
 
 
 @pytest.fixture(scope="module")
@@ -92,7 +94,7 @@ def test_a_scenario_along_an_unmoved_direction_says_so():
     assert rows.ci_lower["along"] < 0.2 * STANDARD_ERROR < rows.ci_upper["along"]
     assert rows.is_extrapolation.tolist() == [False, True, True]
     assert rows.predicted_effect.isna().tolist() == [False, True, True]
-    assert "No experiment moved" in rows.message["across"]
+    assert "x1, x2 only together" in rows.message["across"]
 
 
 def test_the_least_moved_driver_comes_first_in_any_units():

@@ -15,7 +15,7 @@ def check(result, name):
 
 def test_clean_strong_data_passes_everything():
     result = fit(*simulate_arms(0, (0.5, -1), strength=1e4), outcome="y", drivers=["x1", "x2"])
-    assert set(result.diagnostics.status) == {"ok"}
+    assert set(result.diagnostics.status) == {"ok", "info"}
     assert set(result.coefficients.warnings) == {""}
 
 
@@ -23,7 +23,7 @@ def test_strength_and_bias_match_the_simulation():
     result = fit(*simulate_arms(0, (-0.3,), 4000, strength=2), **ONE)
     assert check(result, "first_stage_f").value == pytest.approx(3, rel=0.05)
     assert check(result, "tsls_bias").value == pytest.approx((0.7 + 0.3) / 3, rel=0.1)
-    assert result.coefficients.warnings.item() == "first_stage_f, conditional_f, tsls_bias"
+    assert result.coefficients.warnings.item() == ""
 
 
 def test_drivers_that_move_together_have_a_low_conditional_f():
@@ -40,9 +40,9 @@ def test_drivers_that_move_together_have_a_low_conditional_f():
 
 def test_direct_effects_are_found_and_sized():
     result = fit(*simulate_arms(0, experiments=1000, direct=2), **ONE)
-    assert check(result, "direct_effects").status == "warn"
+    assert check(result, "direct_effects").status == "info"
     size = check(result, "direct_effect_size")
-    assert (size.value, size.status) == (pytest.approx(np.sqrt(2 * 2 / 2000), rel=0.1), "warn")
+    assert (size.value, size.status) == (pytest.approx(np.sqrt(2 * 2 / 2000), rel=0.1), "info")
 
 
 def test_one_experiment_that_decides_the_result_is_named():

@@ -3,7 +3,8 @@
 import re
 
 from conftest import ROOT
-from regularized_iv.diagnostics import _AFTER_A_FIT, _ALWAYS
+from regularized_iv.checks import OF_ANALYSIS, OF_EFFECTS
+from regularized_iv.checks.sample import OF_SAMPLE
 
 
 def test_the_python_example_recovers_its_truth():
@@ -16,4 +17,6 @@ def test_the_python_example_recovers_its_truth():
 
 def test_every_diagnostic_has_an_entry():
     headings = re.findall(r"^## (.*)", (ROOT / "docs/diagnostics.md").read_text(), re.M)
-    assert {d.__name__ for d in (*_ALWAYS, *_AFTER_A_FIT)} <= set(" ".join(headings).split())
+    assert {d.__name__ for d in (*OF_SAMPLE, *OF_ANALYSIS, *OF_EFFECTS)} <= set(
+        " ".join(headings).split()
+    )

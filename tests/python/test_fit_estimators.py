@@ -1,5 +1,7 @@
 """Statuses, intervals and invariances of every estimator, against a simulation's truth."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -38,12 +40,12 @@ def test_scale_order_and_labels_change_nothing(seed, l0_loss, known):
 
 @pytest.mark.parametrize("estimator", [jive, liml])
 def test_intervals_cover_with_many_weak_experiments(estimator):
-    contrasts = fit(*simulate_arms(0), outcome="y", drivers="x1").fitted.contrasts
+    contrasts = fit(*simulate_arms(0), outcome="y", drivers="x1").fit.contrasts
     rng, noise, covered = np.random.default_rng(0), next(contrasts.noise_blocks())[1][0], []
     for _ in range(400):
         moved = rng.normal(size=(len(contrasts), 1)) * np.sqrt(noise[0, 0])
-        contrasts.effect[:] = moved * [1, -0.3] + rng.multivariate_normal([0, 0], noise, len(moved))
-        estimate = estimator(contrasts, 0.95)
+        effect = moved * [1, -0.3] + rng.multivariate_normal([0, 0], noise, len(moved))
+        estimate = estimator(replace(contrasts, effect=effect)).estimate(np.eye(1), 0.95)
         covered.append(estimate.ci_lower < -0.3 < estimate.ci_upper)
         assert (estimate.p_value < 0.05) == (estimate.ci_upper < 0 or estimate.ci_lower > 0)
     assert 0.925 < np.mean(covered) < 0.985

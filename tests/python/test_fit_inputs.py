@@ -149,7 +149,7 @@ def test_incomplete_arms_are_listed_and_left_out():
 def test_a_metric_with_fewer_units_keeps_its_standard_error():
     stats = STATS.assign(n=np.where(STATS.metric == "y", 500, 2000))
     result = fit(stats, PAIRS, **SETTINGS)
-    assert result.fitted.contrasts.noise_variances()[0] == pytest.approx([1e-3, 1e-3, 4e-3])
+    assert result.fit.contrasts.noise_variances()[0] == pytest.approx([1e-3, 1e-3, 4e-3])
     assert "unequal_counts" in result.coefficients.warnings[0]
 
 
@@ -180,14 +180,14 @@ def test_a_covariate_without_covariances_is_not_used_and_says_so():
     stats, pairs = from_units(simulate_units(2), ["x1", "x2", "y", "before"])
     pairs = pairs.query("metric_a != 'before' and metric_b != 'before'")
     result = fit(stats, pairs, covariates="before", **SETTINGS)
-    assert "covariate_adjustment" in result.coefficients.warnings[0]
+    assert result.diagnostics.message.str.contains("no covariate was used").any()
     np.testing.assert_allclose(figures(stats, pairs, covariates="before"), figures(stats, pairs))
 
 
 def test_driver_stats_replace_their_experiments():
     fuller = STATS.query("experiment_id in ['e1', 'e2'] and metric != 'y'").assign(n=9000)
     stats = STATS.query("experiment_id != 'e2' and not (experiment_id == 'e3' and metric == 'y')")
-    arms = fit(stats, PAIRS, driver_stats=fuller, **SETTINGS).fitted.driver_arms
+    arms = fit(stats, PAIRS, driver_stats=fuller, **SETTINGS)._read_drivers()
     assert len(arms.n) == 60
     assert set(arms.experiment_id[arms.n == 9000]) == {"e1", "e2"}
     assert set(arms.experiment_id[arms.unknown.any(axis=(1, 2))]) == {"e1", "e2"}

@@ -73,7 +73,7 @@ def test_star(shared_data):
     assert estimates(result, "tsls") == pytest.approx([0.509342356], abs=1e-8)
     assert estimates(result, "liml") == pytest.approx([-0.11152584], abs=1e-7)
     assert "direct_effects" in result.coefficients.warnings.item().split(", ")
-    assert result.estimator_comparison.query("estimator == 'liml'").status.item() == "weak"
+    assert set(result.estimator_comparison.status) == {"doubtful"}
     assert set(result.exclusions.reason) == {"one_arm"}
 
 

@@ -29,10 +29,10 @@ def lifts(rng):
 
 def test_a_rare_driver_is_flagged_and_its_intervals_cover():
     rng = np.random.default_rng(0)
-    rows = pd.DataFrame([fit_counts(rng, 3e-4 * lifts(rng), slope=2) for _ in range(20)])
+    rows = pd.DataFrame([fit_counts(rng, 3e-4 * lifts(rng), slope=2) for _ in range(60)])
     assert rows.warnings.str.contains("rare_events").all()
     assert "ok" not in set(rows.status)
-    assert ((rows.ci_lower < 2) & (rows.ci_upper > 2)).sum() >= 18
+    assert ((rows.ci_lower < 2) & (rows.ci_upper > 2)).sum() >= 55
     assert (rows.p_value < 0.05).equals((rows.ci_lower > 0) | (rows.ci_upper < 0))
 
 

@@ -36,13 +36,6 @@ def test_two_arm_units_warn_above_one_percent_and_not_by_chance_in_small_tests(r
     assert warning_rate(assignment.multiple_arms, 10, [100, 100], rate, "multiple_arms") == expected
 
 
-def test_skewed_covariate_in_small_arms_is_balanced():
-    units = [
-        simulate(seed, experiments=200, sizes=(40, 4)).eval("z = exp(2 * z)") for seed in range(10)
-    ]
-    assert {assignment.covariate_balance(summaries(u, ["z"])).status for u in units} == {"ok"}
-
-
 @pytest.mark.parametrize(("threshold", "expected"), [(0, "warn"), (2.5, "ok")])
 def test_experiment_of_zeros_warns_unless_the_metric_is_rare(threshold, expected):
     units = simulate(0).eval(f"hit = 1.0 * (z > {threshold})")

@@ -66,7 +66,7 @@ def _scenarios(rows: pd.DataFrame, level: str) -> str:
 def _warnings(coefficients: pd.DataFrame, diagnostics: pd.DataFrame) -> str:
     statuses = set(coefficients.status)
     notes = [f"{name}: {text}" for name, text in display.STATUS_CAVEATS.items() if name in statuses]
-    for row in diagnostics[diagnostics.status != "ok"].itertuples():
+    for row in diagnostics[diagnostics.status.isin(["warn", "fail"])].itertuples():
         subject = "" if pd.isna(row.driver) else f" ({row.driver})"
         notes.append(f"{row.diagnostic}{subject}: {with_flags(str(row.message))}")
     width = min(shutil.get_terminal_size().columns, 100)

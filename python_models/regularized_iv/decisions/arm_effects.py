@@ -5,13 +5,14 @@ import pandas as pd
 
 from regularized_iv.decisions.effects import Effects
 from regularized_iv.decisions.shrinkage import shrink
+from regularized_iv.status import arm_status
 
 
 def arm_effects(effects: Effects) -> pd.DataFrame:
     """Each metric is shrunk on its own, which needs no covariances and no coefficients."""
     metrics = effects.arms.metrics
     shrunk = [
-        shrink(effects.value[:, [m]], effects.variance[:, [m], None], effects.has_control).mean
+        shrink(effects.value[:, [m]], effects.variance[:, [m], None], effects.is_treated).mean
         for m in range(len(metrics))
     ]
     labels = {name: values.repeat(len(metrics)) for name, values in effects.labels.items()}
@@ -21,4 +22,5 @@ def arm_effects(effects: Effects) -> pd.DataFrame:
         effect=effects.value.ravel(),
         std_error=np.sqrt(effects.variance).ravel(),
         shrunk_effect=np.hstack(shrunk).ravel(),
+        status=np.repeat(arm_status(effects.has_control), len(metrics)),
     )

@@ -3,28 +3,27 @@
 import numpy as np
 import pandas as pd
 
-from regularized_iv.contrasts import Contrasts
+from regularized_iv.analysis import Fit, fit_analysis
+from regularized_iv.core.contrasts import Contrasts
+from regularized_iv.core.folds import assign_folds
+from regularized_iv.core.linalg import diagonals
+from regularized_iv.core.moments import Floats
 from regularized_iv.decisions.effects import Effects
 from regularized_iv.decisions.scores import HeldOut, launch_gain, sign_agreement
+from regularized_iv.decisions.slopes import usable_slopes
 from regularized_iv.decisions.spread import Spread
-from regularized_iv.estimators import slopes
-from regularized_iv.estimators.adaptive import adaptive_slopes
-from regularized_iv.fitted import Fitted
-from regularized_iv.folds import assign_folds
-from regularized_iv.linalg import cross, diagonals
-from regularized_iv.moments import Floats
 
 _MEASURES = ("squared_error", "sign_agreement", "launch_gain")
 _FIGURES = ("value", "std_error", "value_min", "value_max")
+_BASELINES = ("best_single_driver", "zero")
 _FOLDS = 5
 # From here on, half of the experiments are enough to fit on, for a quarter of the work.
 _MANY_EXPERIMENTS = 4000
 
 
-def backtest(fitted: Fitted, effects: Effects, spread: Spread) -> pd.DataFrame:
+def backtest(fit: Fit, effects: Effects, spread: Spread) -> pd.DataFrame:
     rows, n_experiments = [], len(np.unique(effects.control))
-    for method in (*fitted.estimators, "best_single_driver", "zero"):
-        coefficients = _held_out_coefficients(method, fitted, effects)
+    for method, coefficients in _held_out_coefficients(fit, effects, spread).items():
         figures = np.full((len(_MEASURES), len(_FIGURES)), np.nan)
         if coefficients is not None:
             figures[:] = [
@@ -35,38 +34,28 @@ def backtest(fitted: Fitted, effects: Effects, spread: Spread) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["method", "measure", *_FIGURES, "n_experiments"])
 
 
-def _held_out_coefficients(method: str, fitted: Fitted, effects: Effects) -> Floats | None:
-    """(N, D + 1): each arm's slopes and intercept, from the folds that it is not in."""
-    coefficients = np.zeros(effects.value.shape)
-    if method == "zero":
-        return coefficients
-    if method in fitted.estimators and not fitted.estimate(method).identified.any():
-        return None
-    contrasts = fitted.contrasts
-    fold = assign_folds(contrasts, _FOLDS if len(fitted.experiments) < _MANY_EXPERIMENTS else 2)
-    for name in np.unique(fold):
-        training = contrasts.subset(fold != name)
-        found = _refit(method, training, fitted.settings.l0_loss) if len(training) else None
-        if found is None:
-            return None
-        coefficients[np.isin(effects.cluster, contrasts.cluster[fold == name]), : len(found)] = (
-            found
-        )
-    return coefficients
+def _held_out_coefficients(fit: Fit, effects: Effects, spread: Spread) -> dict[str, Floats | None]:
+    """For each method, (N, D + 1): each arm's slopes and intercept, from the other folds.
 
-
-def _refit(method: str, training: Contrasts, l0_loss: str) -> Floats | None:
-    if method == "adaptive":
-        return adaptive_slopes(training)
-    if method == "best_single_driver":
-        return _best_single_driver(training)
-    return slopes(method, training, l0_loss)
+    They are those that predictions would use: zero along what is not identified. A method that
+    identifies nothing in any fold has none.
+    """
+    contrasts = fit.contrasts
+    fold = assign_folds(contrasts, _FOLDS if contrasts.experiment[-1] < _MANY_EXPERIMENTS else 2)
+    found = {name: np.zeros(effects.value.shape) for name in (*fit.estimators, *_BASELINES)}
+    for name in np.unique(fold) if np.ptp(fold) else ():
+        training = fit_analysis(contrasts.subset(fold != name), fit.settings)
+        held_out = np.isin(effects.cluster, contrasts.cluster[fold == name])
+        for method in map(training.using, fit.estimators):
+            if (beta := usable_slopes(method, spread).beta).any():
+                found[method.estimator][held_out] = np.append(beta, method.intercept(beta))
+        found["best_single_driver"][held_out, :-1] = _best_single_driver(training.contrasts)
+    return {name: rows if rows.any() or name == "zero" else None for name, rows in found.items()}
 
 
 def _best_single_driver(training: Contrasts) -> Floats:
     """The noise-corrected slope of the driver that explains most of the outcome's true effects."""
-    noise = training.noise_sum(training.weight)
-    signal = cross(training.effect, training.weight) - noise
+    noise, signal = training.within, training.between - training.within
     # No variance is taken to be below twice its standard error, or an unmoved driver might win.
     floor = diagonals(noise) * np.sqrt(8 / training.count.sum())
     slope = signal[:-1, -1] / np.maximum(diagonals(signal), floor)[:-1].clip(1e-300)
@@ -75,7 +64,7 @@ def _best_single_driver(training: Contrasts) -> Floats:
 
 def _scores(coefficients: Floats, effects: Effects, spread: Spread) -> list[Floats]:
     """For each measure, (2, N): the scores at the two extremes that missing covariances allow."""
-    beta, intercept = coefficients[:, :-1], coefficients[:, -1] * effects.has_control
+    beta, intercept = coefficients[:, :-1], coefficients[:, -1] * effects.is_treated
     sides, outcome = np.array([[-1], [1]]), np.eye(coefficients.shape[1])[-1]
 
     b = np.column_stack([-beta, np.ones(len(beta))])
@@ -83,8 +72,8 @@ def _scores(coefficients: Floats, effects: Effects, spread: Spread) -> list[Floa
     squared_error = ((effects.value * b).sum(axis=1) - intercept) ** 2 - noise
 
     # Decisions use driver effects shrunk toward their mean, in the same way for every method.
-    gain = (beta @ spread.unbasis.T * spread.kept(spread.level)) @ spread.basis.T
-    x, treated = effects.value[:, :-1], effects.has_control
+    gain = (beta @ spread.prior.inverse_basis.T * spread.kept(spread.level)) @ spread.prior.basis.T
+    x, treated = effects.value[:, :-1], effects.is_treated
     centre = np.outer(treated, treated @ x / max(treated.sum(), 1))
     prediction = intercept + (centre * beta + (x - centre) * gain).sum(axis=1)
     gain = np.pad(gain, [(0, 0), (0, 1)])

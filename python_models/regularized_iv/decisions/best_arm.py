@@ -3,9 +3,8 @@
 import numpy as np
 from scipy.special import ndtr
 
-from regularized_iv.contrasts import group_sums
-from regularized_iv.linalg import ratio
-from regularized_iv.moments import Floats, Ints
+from regularized_iv.core.linalg import group_sums, ratio
+from regularized_iv.core.moments import Floats, Ints
 
 _REACH = 5.0
 _NODES = np.linspace(-4, 4, 21)

@@ -1,23 +1,31 @@
 """Coefficients as uncertain numbers that can be multiplied and added along a graph's paths."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from regularized_iv.contrasts import group_sums
-from regularized_iv.decisions.slopes import gravest
-from regularized_iv.estimators.estimate import OK
-from regularized_iv.fitted import Fitted
-from regularized_iv.inputs.controls import link_experiments
-from regularized_iv.linalg import outer, scales
-from regularized_iv.moments import Floats
+from regularized_iv.analysis import Fit
+from regularized_iv.core.linalg import group_sums, scales, square_root
+from regularized_iv.core.moments import Floats
+from regularized_iv.inputs.sample import Sample
+from regularized_iv.inputs.shared_controls import link_experiments
+from regularized_iv.status import OK, gravest
 
 _DRAWS = 20_000
 _SEED = 0
 # With fewer clusters, the correlation between two analyses' errors cannot be estimated.
 _LEAST_CLUSTERS = 20
+
+
+class Analysis(Protocol):
+    """What the graph reads of a `FitResult`."""
+
+    analysis: str
+    fit: Fit
+    sample: Sample
 
 
 @dataclass(frozen=True)
@@ -46,55 +54,57 @@ class Uncertain:
         return np.quantile(self.draws, [(1 - confidence_level) / 2, (1 + confidence_level) / 2])
 
 
-def read_edges(fits: list[Fitted], confidence_level: float) -> list[dict[str, Uncertain]]:
+def read_edges(analyses: list[Analysis], confidence_level: float) -> list[dict[str, Uncertain]]:
     """For each analysis, its coefficients by driver."""
-    drivers, outcomes = {d for f in fits for d in f.drivers}, {f.outcome for f in fits}
+    fits = [analysis.fit for analysis in analyses]
+    drivers = {driver for fit in fits for driver in fit.settings.drivers}
+    outcomes = {fit.settings.outcome for fit in fits}
     chained = [
         number
-        for number, fitted in enumerate(fits)
-        if (fitted.outcome in drivers or outcomes.intersection(fitted.drivers))
-        and fitted.default_estimator == "adaptive"
-        and len(np.unique(fitted.contrasts.cluster)) >= _LEAST_CLUSTERS
-        and (fitted.default.status == OK).any()
+        for number, fit in enumerate(fits)
+        if (fit.settings.outcome in drivers or outcomes.intersection(fit.settings.drivers))
+        and len(np.unique(fit.contrasts.cluster)) >= _LEAST_CLUSTERS
+        and (fit.coefficients.status == OK).any()
     ]
-    errors = dict(zip(chained, _joint_errors([fits[number] for number in chained]), strict=True))
+    errors = dict(zip(chained, _joint_errors([analyses[n] for n in chained]), strict=True))
     z = ndtri((1 + confidence_level) / 2)
-    return [_edges(fitted, errors.get(number), z) for number, fitted in enumerate(fits)]
+    return [_edges(fit, errors.get(number), z) for number, fit in enumerate(fits)]
 
 
-def _edges(fitted: Fitted, errors: Floats | None, z: float) -> dict[str, Uncertain]:
-    estimate, edges = fitted.default, {}
-    ends = estimate.published(np.array([estimate.ci_lower, estimate.ci_upper])).T
-    for j, value in enumerate(estimate.published(estimate.beta)):
+def _edges(fit: Fit, errors: Floats | None, z: float) -> dict[str, Uncertain]:
+    effect, edges = fit.coefficients, {}
+    ends = np.column_stack([effect.ci_lower, effect.ci_upper])
+    for j, (value, status) in enumerate(zip(effect.estimate, effect.status, strict=True)):
         draws = None
-        if errors is not None and estimate.status[j] == OK:
-            reach = np.abs(ends[j] - value)
-            draws = value + errors[j] / z * np.where(errors[j] < 0, *reach)
-        edges[fitted.drivers[j]] = Uncertain(value, ends[j], estimate.status[j], draws)
+        if errors is not None and status == OK:
+            draws = value + errors[j] / z * np.where(errors[j] < 0, *np.abs(ends[j] - value))
+        edges[fit.settings.drivers[j]] = Uncertain(value, ends[j], status, draws)
     return edges
 
 
-def _joint_errors(fits: list[Fitted]) -> list[Floats]:
+def _joint_errors(analyses: list[Analysis]) -> list[Floats]:
     """For each analysis, (D, draws) standard normals, correlated by the experiments they share."""
-    if not fits:
+    if not analyses:
         return []
-    stops = np.cumsum([len(fitted.arms.n) for fitted in fits])
-    experiment = pd.factorize(np.concatenate([fitted.arms.experiment_id for fitted in fits]))[0]
-    own_cluster = [f.arms.cluster * len(fits) + number for number, f in enumerate(fits)]
+    arms = [analysis.sample.arms for analysis in analyses]
+    experiment = pd.factorize(np.concatenate([own.experiment_id for own in arms]))[0]
+    own_cluster = [own.cluster * len(arms) + number for number, own in enumerate(arms)]
     cluster = link_experiments(experiment, np.concatenate(own_cluster))
+    joint_clusters = np.split(cluster, np.cumsum([len(own.n) for own in arms])[:-1])
 
     columns = []
-    for fitted, joint in zip(fits, np.split(cluster, stops[:-1]), strict=True):
-        assert fitted.adaptive is not None
-        influence = fitted.adaptive.influence[:, :-1]
-        first_arm = np.unique(fitted.arms.cluster, return_index=True)[1][: len(influence)]
-        columns.append(group_sums(influence, joint[first_arm], cluster.max() + 1))
+    for analysis, own, joint in zip(analyses, arms, joint_clusters, strict=True):
+        shares = analysis.fit.cluster_errors()
+        assert shares is not None
+        first_arm = np.unique(own.cluster, return_index=True)[1][: len(shares)]
+        columns.append(group_sums(shares, joint[first_arm], cluster.max() + 1))
     products = np.hstack(columns).T @ np.hstack(columns)
-    values, vectors = np.linalg.eigh(products / outer(scales(products)))
-    root = vectors * np.sqrt(values.clip(0)) @ vectors.T
+    root = square_root(products) / scales(products)[:, None]
 
     # Draws are tied to names, so that the order of analyses and drivers changes nothing.
-    names = pd.Series([(f.outcome, d, f.analysis) for f in fits for d in f.drivers])
+    names = pd.Series(
+        [(a.fit.settings.outcome, d, a.analysis) for a in analyses for d in a.fit.settings.drivers]
+    )
     normal = np.random.default_rng(_SEED).standard_normal((len(root), _DRAWS // 2))
     errors = root @ normal[np.argsort(names.argsort().to_numpy())]
-    return np.split(np.hstack([errors, -errors]), np.cumsum([len(f.drivers) for f in fits])[:-1])
+    return np.split(np.hstack([errors, -errors]), np.cumsum([c.shape[1] for c in columns])[:-1])

@@ -1,13 +1,14 @@
 """Each treated arm against its control: the effects that people read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from regularized_iv.contrasts import build_contrasts, group_sums
-from regularized_iv.linalg import blocks, diagonals, outer
-from regularized_iv.moments import ArmMoments, Flags, Floats, Ints, Labels
+from regularized_iv.core.bounds import covariance_radius
+from regularized_iv.core.contrasts import pool_single_units
+from regularized_iv.core.linalg import blocks, diagonals, group_sums
+from regularized_iv.core.moments import ArmMoments, Flags, Floats, Ints, Labels
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,11 @@ class Effects:
         return self.arms.is_control[self.control]
 
     @property
+    def is_treated(self) -> Flags:
+        """A second control has a row too, but shares nothing with the treatments."""
+        return self.has_control & ~self.arms.is_control[self.treated]
+
+    @property
     def cluster(self) -> Ints:
         return self.arms.cluster[self.treated]
 
@@ -57,7 +63,7 @@ class Effects:
         size = len(self.arms.n)
         per_arm = np.bincount(self.treated, weight, size)
         per_arm += np.bincount(self.control, control_weight, size)
-        return np.tensordot(per_arm / self._n, self.arms.covariance, 1)
+        return np.tensordot(per_arm / self.arms.n, self.arms.covariance, 1)
 
     def noise_times(self, vectors: Floats) -> Floats:
         """(N, M): each effect's noise covariance times its vector."""
@@ -73,42 +79,37 @@ class Effects:
 
     def slack(self, left: Floats, right: Floats) -> Floats:
         """(N,): how far missing covariances can move `noise_between`, by Cauchy-Schwarz."""
-        slack = np.zeros(len(self))
-        if self.arms.unknown is None:
-            return slack
-        left, right = (np.broadcast_to(np.abs(side), self.value.shape) for side in (left, right))
-        for arm in (self.treated, self.control):
-            for rows in blocks(self.arms.covariance):
-                covariance = self.arms.covariance[arm[rows]]
-                radius = outer(np.sqrt(diagonals(covariance))) + np.abs(covariance)
-                radius *= self.arms.unknown[arm[rows]]
-                form = np.einsum("ki,kij,kj->k", left[rows], radius, right[rows])
-                slack[rows] += form / self._n[arm[rows]]
-        return slack
+        if self._radius is None:
+            return np.zeros(len(self))
+        return self._radius.noise_between(np.abs(left), np.abs(right))
 
     def cluster_sums(self, values: Floats) -> Floats:
         """The sums of `values` (N, ...) over each cluster that has an effect."""
         return group_sums(values, np.unique(self.cluster, return_inverse=True)[1])
 
     @cached_property
-    def _n(self) -> Floats:
-        return np.nan_to_num(self.arms.n, nan=1.0)
+    def _radius(self) -> "Effects | None":
+        if self.arms.unknown is None:
+            return None
+        radius = covariance_radius(self.arms, self.arms.unknown)
+        return replace(self, arms=replace(self.arms, covariance=radius))
 
     def _both(self, per_arm: Floats, rows: slice = slice(None)) -> Floats:
         treated, control = self.treated[rows], self.control[rows]
-        return (per_arm[treated].T / self._n[treated] + per_arm[control].T / self._n[control]).T
+        return (
+            per_arm[treated].T / self.arms.n[treated] + per_arm[control].T / self.arms.n[control]
+        ).T
 
     def _times(self, arm: Ints, vectors: Floats) -> Floats:
         vectors = np.broadcast_to(vectors, self.value.shape)
         product = np.empty(vectors.shape)
         for rows in blocks(self.arms.covariance):
             product[rows] = (self.arms.covariance[arm[rows]] @ vectors[rows, :, None])[:, :, 0]
-        return product / self._n[arm, None]
+        return product / self.arms.n[arm, None]
 
 
 def against_controls(arms: ArmMoments) -> Effects:
-    if (arms.n == 1).any():
-        arms = build_contrasts(arms).arms  # which lends a covariance to arms of one unit
+    arms = pool_single_units(arms)
     controls_first = np.lexsort((~arms.is_control, arms.experiment))
     control = controls_first[np.searchsorted(arms.experiment, arms.experiment)]
     treated = np.flatnonzero(control != np.arange(len(control)))

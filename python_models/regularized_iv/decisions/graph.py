@@ -8,43 +8,38 @@ outcome are never added, since each holds different drivers fixed.
 from collections.abc import Sequence
 from functools import reduce
 from operator import add
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from regularized_iv.decisions.columns import DECISION_TABLES
-from regularized_iv.decisions.edges import Uncertain, read_edges
-from regularized_iv.decisions.slopes import STATUSES, gravest
-from regularized_iv.diagnostics.check import WARN, Check
-from regularized_iv.fitted import Fitted
-
-if TYPE_CHECKING:
-    from regularized_iv.result import FitResult
-
-CYCLE = "cycle"
+from regularized_iv.checks.check import WARN, Check
+from regularized_iv.decisions.edges import Analysis, Uncertain, read_edges
+from regularized_iv.settings import Settings
+from regularized_iv.status import CYCLE, STATUSES, gravest
+from regularized_iv.tables import TABLES
 
 
 def causal_graph(
-    results: "Sequence[FitResult]", confidence_level: float = 0.95
+    results: Sequence[Analysis], confidence_level: float = 0.95
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The table, and a row of riv_diagnostics for each analysis that is part of a cycle.
 
     `confidence_level` must be that of the fits.
     """
-    graph = _Graph([result.fitted for result in results], confidence_level)
+    graph = _Graph(list(results), confidence_level)
     rows = [row for cause in sorted(graph.reach) for row in graph.rows(cause)]
     return (
-        pd.DataFrame(rows, columns=DECISION_TABLES["causal_graph"]),
+        pd.DataFrame(rows, columns=TABLES["causal_graph"]),
         pd.DataFrame(graph.cycle_checks(), columns=["analysis", *Check._fields]),
     )
 
 
 class _Graph:
-    def __init__(self, fits: list[Fitted], confidence_level: float) -> None:
-        self.fits, self.confidence_level = fits, confidence_level
-        self.edges = read_edges(fits, confidence_level)
-        self.reach = _reach(fits)
+    def __init__(self, analyses: list[Analysis], confidence_level: float) -> None:
+        self.analyses, self.confidence_level = analyses, confidence_level
+        self.settings = [analysis.fit.settings for analysis in analyses]
+        self.edges = read_edges(analyses, confidence_level)
+        self.reach = _reach(self.settings)
 
     def rows(self, cause: str) -> list[tuple]:
         rows: list[tuple] = []
@@ -52,7 +47,9 @@ class _Graph:
         for effect in sorted(self.reach[cause] - {cause}):
             number = self._analysis(cause, effect)
             edge, total = self.edges[number].get(cause), self._total(cause, effect, totals)
-            direct = (None, np.nan) if edge is None else (self.fits[number].analysis, edge.value)
+            direct = (
+                (None, np.nan) if edge is None else (self.analyses[number].analysis, edge.value)
+            )
             if total is None:
                 rows.append((cause, effect, *direct, np.nan, np.nan, np.nan, CYCLE))
             else:
@@ -62,16 +59,16 @@ class _Graph:
 
     def cycle_checks(self) -> list[tuple]:
         checks = []
-        for fitted in self.fits:
-            downstream = self.reach[fitted.outcome]
-            loop = sorted(metric for metric in downstream if fitted.outcome in self.reach[metric])
-            if downstream.intersection(fitted.drivers):
+        for analysis, own in zip(self.analyses, self.settings, strict=True):
+            downstream = self.reach[own.outcome]
+            loop = sorted(metric for metric in downstream if own.outcome in self.reach[metric])
+            if downstream.intersection(own.drivers):
                 message = (
                     f"The analyses form a cycle among {', '.join(loop)}: each is both a cause and "
                     "an effect of the others, so riv_causal_graph gives no total effect through "
                     "them. Remove the driver that points backward."
                 )
-                checks.append((fitted.analysis, *Check(CYCLE, None, len(loop), WARN, message)))
+                checks.append((analysis.analysis, *Check(CYCLE, None, len(loop), WARN, message)))
         return checks
 
     def _total(
@@ -104,20 +101,20 @@ class _Graph:
         """Of those with this outcome, the one that says most about the cause."""
 
         def rank(number: int) -> tuple:
-            fitted, routes = self.fits[number], self._routes(cause, number)
+            analysis, routes = self.analyses[number], self._routes(cause, number)
             status = STATUSES.index(gravest([edge.status for edge in routes.values()]))
-            size = (-len(fitted.drivers), -len(fitted.experiments))
-            return cause not in routes, -len(routes), status, *size, fitted.analysis
+            size = (-len(self.edges[number]), -len(analysis.sample.experiments))
+            return cause not in routes, -len(routes), status, *size, analysis.analysis
 
-        return min((n for n, fitted in enumerate(self.fits) if fitted.outcome == effect), key=rank)
+        return min((n for n, own in enumerate(self.settings) if own.outcome == effect), key=rank)
 
 
-def _reach(fits: list[Fitted]) -> dict[str, set[str]]:
+def _reach(analyses: list[Settings]) -> dict[str, set[str]]:
     """The metrics that each one reaches by one or more edges (Warshall's algorithm)."""
-    reach: dict[str, set[str]] = {fitted.outcome: set() for fitted in fits}
-    for fitted in fits:
-        for driver in fitted.drivers:
-            reach.setdefault(driver, set()).add(fitted.outcome)
+    reach: dict[str, set[str]] = {own.outcome: set() for own in analyses}
+    for own in analyses:
+        for driver in own.drivers:
+            reach.setdefault(driver, set()).add(own.outcome)
     for middle in reach:
         for reached in reach.values():
             if middle in reached:

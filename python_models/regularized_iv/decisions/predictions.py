@@ -9,19 +9,22 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
+from regularized_iv.analysis import Fit
+from regularized_iv.core.linalg import ratio
+from regularized_iv.core.moments import Floats
 from regularized_iv.decisions.best_arm import prob_best
-from regularized_iv.decisions.direct import fit_direct_effects
 from regularized_iv.decisions.effects import Effects
 from regularized_iv.decisions.shrinkage import Posterior, shrink
-from regularized_iv.decisions.slopes import Slopes
+from regularized_iv.decisions.slopes import Slopes, usable_slopes
 from regularized_iv.decisions.spread import Spread
-from regularized_iv.estimators.estimate import NOT_IDENTIFIED
-from regularized_iv.linalg import ratio
-from regularized_iv.moments import Floats
+from regularized_iv.decisions.unexplained import fit_unexplained
+from regularized_iv.status import NOT_IDENTIFIED, prediction_status
 
 
-def predictions(arms: Effects, past: Effects, slopes: Slopes, spread: Spread) -> pd.DataFrame:
+def predictions(fit: Fit, arms: Effects, past: Effects, spread: Spread | None) -> pd.DataFrame:
     """`arms` holds effects on the drivers alone, and `past` those that the fit saw."""
+    if spread is None or not (slopes := usable_slopes(fit, spread)).can_predict:
+        return _no_predictions(arms, past)
     mean, sd, shared = _forecast(arms, past, slopes, spread)
     rows = _with_observed(arms, past)
     blind = slopes.is_blind(arms, rows["observed_effect"].isna().to_numpy())
@@ -36,12 +39,12 @@ def predictions(arms: Effects, past: Effects, slopes: Slopes, spread: Spread) ->
         "prob_positive": ndtr(ratio(mean, sd)),
         "prob_best": np.where(has_blind_rival, np.nan, best),
         "is_extrapolation": blind | spread.is_extrapolation(arms.value, spread.levels(arms)),
-        "status": np.where(blind, NOT_IDENTIFIED, slopes.status),
     }
-    return rows.assign(**columns)
+    status = prediction_status(slopes.effect.status, ~blind, arms.has_control)
+    return rows.assign(**columns, status=status)
 
 
-def no_predictions(arms: Effects, past: Effects) -> pd.DataFrame:
+def _no_predictions(arms: Effects, past: Effects) -> pd.DataFrame:
     """The same rows when there is no fit."""
     figures = ["predicted_effect", "ci_lower", "ci_upper", "prob_positive", "prob_best"]
     rows = _with_observed(arms, past).assign(**dict.fromkeys(figures, np.nan))
@@ -52,20 +55,20 @@ def _forecast(
     arms: Effects, past: Effects, slopes: Slopes, spread: Spread
 ) -> tuple[Floats, Floats, Floats]:
     """The mean, its standard error, and the part of that which an experiment's arms share."""
-    drivers = shrink(arms.value, arms.noise(), arms.has_control)
-    direct = fit_direct_effects(past, slopes.beta, spread)
+    drivers = shrink(arms.value, arms.noise(), arms.is_treated)
+    direct = fit_unexplained(past, slopes.beta, spread)
     from_drivers, from_control = _driver_variance(arms, drivers, slopes.beta)
 
     # The common direct effect makes up for any error in the coefficients at its own centre.
-    lever = drivers.mean - np.outer(arms.has_control, direct.centre)
+    lever = drivers.mean - np.outer(arms.is_treated, direct.centre)
     from_slopes = (lever @ slopes.covariance * lever).sum(axis=1)
     from_slopes += np.tensordot(drivers.covariance, slopes.covariance, 2)
 
-    level, common = spread.levels(arms), arms.has_control * direct.common_variance
+    level, common = spread.levels(arms), arms.is_treated * direct.common_variance
     from_direct = common + direct.variance(level, spread.strength(arms.value, level))
     sd = np.sqrt((from_drivers + from_slopes + from_direct).clip(0))
     return (
-        drivers.mean @ slopes.beta + arms.has_control * direct.common,
+        drivers.mean @ slopes.beta + arms.is_treated * direct.common,
         sd + slopes.worst_error(lever) / slopes.z,
         np.sqrt(from_control + common),
     )

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, owens_t
 
-from regularized_iv.linalg import ratio
-from regularized_iv.moments import Floats
+from regularized_iv.core.linalg import ratio
+from regularized_iv.core.moments import Floats
 
 # Blurring a launch decision by this share of its noise adds 5% to that noise.
 _BLUR = 1 / 3

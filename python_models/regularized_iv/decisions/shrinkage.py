@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regularized_iv.estimators.adaptive import fit_prior
-from regularized_iv.linalg import blocks, ratio
-from regularized_iv.moments import Flags, Floats
+from regularized_iv.core.linalg import blocks, ratio
+from regularized_iv.core.moments import Flags, Floats
+from regularized_iv.core.prior import fit_prior
 
 # The standard error of a normal sample's median, over its median absolute deviation and root size.
 _MEDIAN_ERROR = 1.86
@@ -20,12 +20,12 @@ class Posterior:
     level: Floats  # (N,) the variance of that noise
 
 
-def shrink(effect: Floats, noise: Floats, has_control: Flags) -> Posterior:
+def shrink(effect: Floats, noise: Floats, is_treated: Flags) -> Posterior:
     """Effects (N, D) with noise covariances (N, D, D), which the result overwrites."""
-    centre = np.outer(has_control, _common_lift(effect[has_control]))
+    centre = np.outer(is_treated, _common_lift(effect[is_treated]))
     centred = effect - centre
     prior = fit_prior(centred, noise)
-    level = np.tensordot(noise, prior.basis @ prior.basis.T, 2) / max(prior.basis.shape[1], 1)
+    level = prior.levels(noise)
     for rows in blocks(noise):
         centred[rows], noise[rows] = prior.posterior(centred[rows], noise[rows])
     return Posterior(centre + centred, noise, prior.basis, level)

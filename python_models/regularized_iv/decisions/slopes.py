@@ -5,50 +5,44 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtri, ndtri
 
+from regularized_iv.analysis import Effect, Fit
+from regularized_iv.core.linalg import outer, ratio, scales
+from regularized_iv.core.moments import Flags, Floats
 from regularized_iv.decisions.effects import Effects
 from regularized_iv.decisions.spread import Spread
-from regularized_iv.estimators.estimate import NOISE_UNKNOWN, NOT_IDENTIFIED, OK, WEAK, Estimate
-from regularized_iv.fitted import Fitted
-from regularized_iv.linalg import outer, ratio, scales
-from regularized_iv.moments import Flags, Floats, Labels
 
-STATUSES = (OK, WEAK, NOISE_UNKNOWN, NOT_IDENTIFIED)
 _CHANCE = 0.001
 
 
 @dataclass(frozen=True)
 class Slopes:
-    """An estimate of the coefficients of `x @ basis`."""
+    """The coefficients of `x @ basis`."""
 
-    estimate: Estimate
-    basis: Floats  # (D, D)
+    effect: Effect
+    basis: Floats  # (D, R)
+    unknown: Floats  # (D, U) the combinations of the drivers that have no coefficient
+    is_bounded: bool  # the intervals are bounds for missing covariances
     z: float  # the normal quantile of an interval's end
 
     @property
     def beta(self) -> Floats:
         """(D,): zero along the directions that are not identified."""
-        return self.basis @ np.where(self.estimate.identified, self.estimate.beta, 0)
-
-    @property
-    def status(self) -> str:
-        """Of a prediction, which is at best weak if it leaves a direction out."""
-        statuses = self.estimate.status
-        known = statuses[self.estimate.identified]
-        if not len(known):
-            return NOT_IDENTIFIED
-        return gravest(np.append(known, OK if len(known) == len(statuses) else WEAK))
+        return self.basis @ np.nan_to_num(self.effect.estimate)
 
     @property
     def covariance(self) -> Floats:
         """(D, D): of `beta`, enlarged to match the longer side of each interval."""
-        sampled = np.where(self.estimate.status == NOISE_UNKNOWN, 0, self._reach / self.z)
-        factor = sampled / scales(self.estimate.covariance)
-        return self.basis @ (self.estimate.covariance * outer(factor)) @ self.basis.T
+        covariance = np.nan_to_num(self.effect.covariance)
+        factor = (not self.is_bounded) * self._reach / self.z / scales(covariance)
+        return self.basis @ (covariance * outer(factor)) @ self.basis.T
+
+    @property
+    def can_predict(self) -> bool:
+        return bool(self.effect.identified.any() and np.isfinite(self._reach).all())
 
     def worst_error(self, x: Floats) -> Floats:
         """(N,): that of `x @ beta` from missing covariances. It is bias, so its parts add up."""
-        reach = np.where(self.estimate.status == NOISE_UNKNOWN, self._reach, 0)
-        return np.abs(x @ self.basis) @ reach
+        return self.is_bounded * np.abs(x @ self.basis) @ self._reach
 
     def is_blind(self, effects: Effects, is_new: Flags) -> Flags:
         """Whether each arm visibly moved the drivers in a direction that is not identified.
@@ -56,8 +50,8 @@ class Slopes:
         Faint moves count as direct effects, which holds only for arms like those in the fit. So
         the arms outside it are also judged together.
         """
-        directions = self.basis[:, ~self.estimate.identified].T
-        blind = np.full(len(effects), len(directions) == len(self.basis))
+        directions = self.unknown.T
+        blind = np.zeros(len(effects), dtype=bool)
         for direction in directions:
             noise = effects.noise_between(direction, direction).clip(0)
             rounding = (1e-6 * np.abs(effects.value) @ np.abs(direction)) ** 2
@@ -71,20 +65,19 @@ class Slopes:
 
     @property
     def _reach(self) -> Floats:
-        estimate = self.estimate
-        reach = np.maximum(estimate.ci_upper - estimate.beta, estimate.beta - estimate.ci_lower)
-        return np.where(estimate.identified, reach, 0)
+        effect = self.effect
+        reach = np.maximum(effect.ci_upper - effect.estimate, effect.estimate - effect.ci_lower)
+        return np.where(effect.identified, reach, 0)
 
 
-def usable_slopes(fitted: Fitted, spread: Spread) -> Slopes:
+def usable_slopes(fit: Fit, spread: Spread) -> Slopes:
     """Drivers that always move together have no coefficients, but their common direction has."""
-    estimate, basis = fitted.estimate("adaptive"), np.eye(len(fitted.drivers))
-    if fitted.adaptive is not None and fitted.unknown is None and not estimate.identified.all():
-        rotated = fitted.adaptive.combine(spread.unbasis)
-        if rotated.identified.sum() > estimate.identified.sum():
-            estimate, basis = rotated, spread.basis
-    return Slopes(estimate, basis, float(ndtri((1 + fitted.confidence_level) / 2)))
-
-
-def gravest(statuses: Labels | list[str]) -> str:
-    return max(statuses, key=STATUSES.index, default=OK)
+    effect, basis = fit.coefficients, np.eye(len(fit.settings.drivers))
+    unknown = basis[:, ~effect.identified]
+    if not fit.is_bounded and not effect.identified.all():
+        rotated = fit.effect(spread.prior.inverse_basis)
+        if rotated.identified.sum() > effect.identified.sum():
+            effect, basis = rotated, spread.prior.basis
+            unknown = np.hstack([basis[:, ~effect.identified], spread.constant])
+    z = float(ndtri((1 + fit.settings.confidence_level) / 2))
+    return Slopes(effect, basis, unknown, fit.is_bounded, z)

@@ -3,14 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import eigh
+from scipy.linalg import null_space
 from scipy.special import chdtri
 
+from regularized_iv.core.linalg import scales
+from regularized_iv.core.moments import Flags, Floats
+from regularized_iv.core.prior import Prior, fit_prior
 from regularized_iv.decisions.effects import Effects
-from regularized_iv.linalg import cross, diagonals, outer, scales
-from regularized_iv.moments import Flags, Floats
 
-# Gives a trace of noise to directions that have none, such as that of a constant driver.
+# Gives a unit to a driver that has no noise.
 _TRACE = 1e-6
 _FAMILIAR_SHARE = 0.99
 _CHANCE = 0.001
@@ -18,56 +19,45 @@ _CHANCE = 0.001
 
 @dataclass(frozen=True)
 class Spread:
-    """In `x @ basis`, typical noise is the identity and true effects are uncorrelated."""
+    """In `x @ prior.basis`, noise is spherical and true effects are uncorrelated."""
 
+    prior: Prior  # a single normal
     unit: Floats  # (D,) a typical effect's standard error
-    basis: Floats  # (D, D)
-    unbasis: Floats  # (D, D) its inverse
-    signal: Floats  # (D,) mean square of true effects along each column of the basis
-    past: Floats  # (N, D) the effects in the basis
-    level: Floats  # (N,) their noise variance
+    past: Floats  # (N, D) the effects
+    level: Floats  # (N,) their noise variance in the basis
+
+    @property
+    def constant(self) -> Floats:
+        """(D, D - R): the combinations of the drivers that never varied."""
+        return null_space(self.prior.inverse_basis / self.unit) / self.unit[:, None]
 
     def levels(self, effects: Effects) -> Floats:
-        return _levels(effects.variance[:, : len(self.unit)], self.unit)
+        drivers = slice(len(self.unit))
+        return self.prior.levels(effects.noise()[:, drivers, drivers])
 
     def kept(self, level: Floats) -> Floats:
-        """(N, D): the share of each coordinate that linear shrinkage keeps."""
-        return self.signal / (self.signal + level[:, None])
+        """(N, R): the share of each coordinate that shrinkage keeps."""
+        return self.prior.kept(1.0, level)
 
     def strength(self, x: Floats, level: Floats) -> Floats:
         """(N,): the expected squared length of the true effects behind `x`."""
         kept = self.kept(level)
-        return ((kept * (x @ self.basis)) ** 2 + kept * level[:, None]).sum(axis=1)
+        return ((kept * (x @ self.prior.basis)) ** 2 + kept * level[:, None]).sum(axis=1)
 
     def is_extrapolation(self, x: Floats, level: Floats) -> Flags:
         """Whether each change is further out than nearly all past effects, and not by chance."""
         past = self._distance(self.past, self.level)
         limit = max(np.quantile(past, _FAMILIAR_SHARE), chdtri(len(self.unit), _CHANCE))
-        return self._distance(x @ self.basis, level) > limit
+        return self._distance(x, level) > limit
 
-    def _distance(self, z: Floats, level: Floats) -> Floats:
-        return (z**2 / (self.signal + level[:, None])).sum(axis=1)
+    def _distance(self, x: Floats, level: Floats) -> Floats:
+        return ((x @ self.prior.basis) ** 2 / (self.prior.shape + level[:, None])).sum(axis=1)
 
 
 def measure_spread(effects: Effects) -> Spread:
     """From one or more effects on the drivers and the outcome."""
     x, variance = effects.value[:, :-1], effects.variance[:, :-1]
     unit = scales(np.diag(np.median(variance, axis=0) + _TRACE * (x**2 + variance).mean(axis=0)))
-    level = _levels(variance, unit)
-    weight = 1 / (1 + level) ** 2
-    weight /= weight.sum()
-    noise = effects.noise_sum(weight, weight)[:-1, :-1] / outer(unit)
-    observed = cross(x / unit, weight)
-    shape = noise / (weight @ level)
-    # Rounded or filled-in covariances can be slightly impossible.
-    deficit = -np.linalg.eigvalsh(shape).min(initial=0)
-    shape += np.diag(deficit + _TRACE * (1 + diagonals(observed)))
-    signal, vectors = eigh(observed - noise, shape)
-    basis = vectors / unit[:, None]
-    # No direction is known to be unmoved more exactly than this.
-    floor = np.sqrt(((weight * level) ** 2).sum() / 2)
-    return Spread(unit, basis, vectors.T @ shape * unit, signal.clip(floor), x @ basis, level)
-
-
-def _levels(variance: Floats, unit: Floats) -> Floats:
-    return (variance / unit**2).mean(axis=1).clip(_TRACE)
+    noise = effects.noise()[:, :-1, :-1]
+    prior = fit_prior(x, noise, normal=True)
+    return Spread(prior, unit, x, prior.levels(noise))

@@ -7,10 +7,10 @@ the confounded fit. Both losses here score on noise that is independent of what 
 import numpy as np
 from scipy.special import chdtri
 
-from regularized_iv.contrasts import Contrasts
-from regularized_iv.folds import assign_folds
-from regularized_iv.linalg import cross, outer, scales, whitener
-from regularized_iv.moments import Floats, Ints
+from regularized_iv.core.contrasts import Contrasts
+from regularized_iv.core.folds import assign_folds
+from regularized_iv.core.linalg import cross, square_root, whitener
+from regularized_iv.core.moments import Floats, Ints
 
 # With heavy-tailed effects the best threshold can keep only a few very strong contrasts.
 THRESHOLDS = (
@@ -25,12 +25,13 @@ THRESHOLDS = (
 _FOLDS = 10
 _SPLITS = 10
 _SEED = 0
+# Less than this share of the spread along a direction is rounding error.
+_SINGULAR = 1e-10
 
 
 def depths(contrasts: Contrasts, x: Floats) -> Ints:
     """(S, K): the last threshold that each contrast passes, for S sets of driver effects."""
-    spread = cross(contrasts.x, contrasts.weight)
-    basis = whitener(spread + contrasts.noise_sum(contrasts.weight)[:-1, :-1])
+    basis = whitener((contrasts.between + contrasts.within)[:-1, :-1])
     rank = basis.shape[1]
     # In that basis noise is of order 1 / sum(weight), so this only stands in where there is none.
     floor = 1e-12 / contrasts.weight.sum() * np.eye(rank)
@@ -66,7 +67,7 @@ def split_arm_loss(contrasts: Contrasts, depth: Ints) -> Floats:
     first, second = contrasts.effect + noise, contrasts.effect - noise
     # A half has twice the noise variance.
     half_depths = depths(contrasts, first[..., :-1] / np.sqrt(2))
-    signal, loss = cross(contrasts.effect, weight), np.zeros(len(THRESHOLDS))
+    signal, loss = contrasts.between, np.zeros(len(THRESHOLDS))
     for fitted, scored, half_depth in zip(first, second, half_depths, strict=True):
         beta = _slopes(_kept_products(fitted, weight, half_depth), signal)
         loss += (scored[:, -1] - beta @ fitted[:, :-1].T) ** 2 @ weight
@@ -87,11 +88,13 @@ def _slopes(products: Floats, signal: Floats) -> Floats:
     """NaN where the contrasts span fewer directions than `signal` does."""
     basis = whitener(signal[:-1, :-1])
     spread = basis.T @ products[:, :-1, :-1] @ basis
-    usable = np.linalg.eigvalsh(spread).min(axis=1, initial=1) > 1e-10
-    slopes = np.full((len(products), len(basis)), np.nan)
-    white = np.linalg.solve(spread[usable], basis.T @ products[usable, :-1, -1:])
-    slopes[usable] = white[..., 0] @ basis.T
-    return slopes
+    values, vectors = np.linalg.eigh(spread)
+    # Judged against the largest too, since simulated noise can dwarf a signal near zero.
+    is_usable = values > _SINGULAR * values.max(axis=1, initial=1, keepdims=True)
+    along = (products[:, None, :-1, -1] @ basis @ vectors) / np.where(is_usable, values, np.nan)[
+        :, None
+    ]
+    return (along @ vectors.mT)[:, 0] @ basis.T
 
 
 def _residual_weights(slopes: Floats) -> Floats:
@@ -112,16 +115,10 @@ def _folds(contrasts: Contrasts) -> Ints:
 
 def _split_noise(contrasts: Contrasts) -> Floats:
     """(splits, K, M) draws from each contrast's noise, tied to no label or order of drivers."""
-    between, within = (
-        np.diag(cross(contrasts.effect, contrasts.weight)),
-        np.diag(contrasts.noise_sum(contrasts.weight)),
-    )
+    between, within = np.diag(contrasts.between), np.diag(contrasts.within)
     strength_rank = np.argsort(np.argsort(between / np.where(within > 0, within, 1)))
     draws = np.random.default_rng(_SEED).standard_normal((*contrasts.effect.shape, _SPLITS))
     draws = draws[_shuffled_ranks(contrasts)][:, strength_rank]
     for rows, noise in contrasts.noise_blocks():
-        scale = scales(noise)
-        values, vectors = np.linalg.eigh(noise / outer(scale))
-        root = (vectors * np.sqrt(values.clip(0))[:, None, :]) @ vectors.mT
-        draws[rows] = scale[:, :, None] * (root @ draws[rows])
+        draws[rows] = square_root(noise) @ draws[rows]
     return draws.transpose(2, 0, 1) * np.where(contrasts.y < 0, -1, 1)[:, None]

@@ -4,19 +4,15 @@ This is the "total covariance" estimator of Bibaut et al. (arXiv 2402.17637). Th
 the contrast, not of the arm, so experiment fixed effects add no bias.
 """
 
-from regularized_iv.contrasts import Contrasts
-from regularized_iv.estimators.estimate import Estimate
-from regularized_iv.estimators.inference import bending, infer
-from regularized_iv.estimators.linear import Equation, Solution, solve
-from regularized_iv.linalg import cross
+import numpy as np
+
+from regularized_iv.core.contrasts import Contrasts
+from regularized_iv.core.equation import linear_equation
+from regularized_iv.core.estimate import Model
+from regularized_iv.core.inference import Inference
+from regularized_iv.core.solve import solve
 
 
-def solve_jive(contrasts: Contrasts) -> Solution:
-    between = cross(contrasts.effect, contrasts.weight)
-    return solve(between - contrasts.noise_sum(contrasts.weight), between)
-
-
-def jive(contrasts: Contrasts, confidence_level: float) -> Estimate:
-    weight = contrasts.weight
-    equation = Equation(contrasts, solve_jive(contrasts), weight[:, None] * contrasts.x, weight)
-    return infer(equation, confidence_level, *bending(equation, equation.solution.b))
+def jive(contrasts: Contrasts) -> Model:
+    drivers = np.eye(contrasts.effect.shape[1])[:-1]
+    return Inference(solve(linear_equation(contrasts, correction=lambda _: drivers))).model()

@@ -7,31 +7,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from regularized_iv.contrasts import Contrasts
-from regularized_iv.estimators.estimate import Candidate, Estimate
+from regularized_iv.core.contrasts import Contrasts
+from regularized_iv.core.estimate import Candidate, Model
 from regularized_iv.estimators.ivcv import LOSSES, THRESHOLDS, depths, path
 from regularized_iv.estimators.tsls import tsls
 
 
-def l0_path(contrasts: Contrasts, loss: str) -> tuple[tuple[Candidate, ...], Contrasts]:
-    """Every threshold's coefficients and loss, and the contrasts that the best one keeps."""
+def l0(contrasts: Contrasts, loss: str = "unbiased") -> Model:
     depth = depths(contrasts, contrasts.x[None])[0]
-    estimates = path(contrasts, depth)
-    losses = LOSSES[loss](contrasts, depth)
-    losses[np.isnan(estimates).any(axis=1)] = np.nan
+    slopes, losses = path(contrasts, depth), LOSSES[loss](contrasts, depth)
+    losses[np.isnan(slopes).any(axis=1)] = np.nan
     # With nothing to compare, as with one experiment, this picks q = 1.
     best = int(np.nan_to_num(losses, nan=np.inf).argmin())
     candidates = tuple(
-        Candidate("q", q, estimates[step], step == best, losses[step])
+        Candidate("q", q, step == best, slopes[step], losses[step])
         for step, q in enumerate(THRESHOLDS)
     )
-    return candidates, contrasts.subset(depth >= best)
-
-
-def l0(contrasts: Contrasts, confidence_level: float, loss: str = "unbiased") -> Estimate:
-    candidates, kept = l0_path(contrasts, loss)
-    estimate = tsls(kept, confidence_level)
-    assert estimate.without is not None
-    without = np.tile(estimate.beta, (contrasts.experiment.max() + 1, 1))
-    without[: len(estimate.without)] = estimate.without
-    return replace(estimate, path=candidates, without=without)
+    return replace(tsls(contrasts.subset(depth >= best)), path=candidates)

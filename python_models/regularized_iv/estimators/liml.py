@@ -1,56 +1,40 @@
-"""Classical limited-information maximum likelihood.
+"""Classical limited-information maximum likelihood (Anderson and Rubin 1949).
 
 It minimises b'Gb / b'Sb, where G holds the cross-products between arms and S is the pooled
 covariance within them. The minimum is Sargan's statistic for direct effects, which bias it badly.
 """
 
-from dataclasses import replace
-
 import numpy as np
-from scipy.special import chdtrc
 
-from regularized_iv.contrasts import Contrasts
-from regularized_iv.estimators.estimate import WEAK, Estimate
-from regularized_iv.estimators.inference import bending, infer
-from regularized_iv.estimators.linear import Equation, Solution, solve
-from regularized_iv.linalg import cross, ratio, smallest_ratio, whitener
-from regularized_iv.moments import Floats
-
-_DIRECT_EFFECTS_LEVEL = 0.01
+from regularized_iv.core.contrasts import Contrasts
+from regularized_iv.core.equation import linear_equation
+from regularized_iv.core.estimate import Model
+from regularized_iv.core.inference import Inference
+from regularized_iv.core.linalg import smallest_ratio, whitener
+from regularized_iv.core.moments import Floats
+from regularized_iv.core.solve import solve
 
 
-def pooled_covariance(contrasts: Contrasts) -> Floats:
-    """(M, M): between the units of an arm, or for effect estimates, at a weight of one."""
-    df = contrasts.arms.n - 1
-    if np.isnan(df).any():
-        return contrasts.noise_sum(contrasts.weight) / contrasts.count.sum()
-    return np.tensordot(df, contrasts.arms.covariance, 1) / df.sum()
+def liml(contrasts: Contrasts) -> Model:
+    """The instrument is the drivers cleaned of the residual's noise.
 
+    Its errors hold with many instruments (Bekker 1994), and the correction only gives the
+    equation the likelihood's curvature: it is zero at the solution.
+    """
+    between, within = contrasts.between, contrasts.pooled_covariance
+    basis = whitener(between[:-1, :-1])
+    fits_exactly = whitener(between).shape[1] == basis.shape[1]
+    root = 0.0 if fits_exactly or not within.any() else smallest_ratio(between, within)
+    moments = basis.T @ (between - root * within)[:-1]
+    b = np.append(-basis @ np.linalg.lstsq(moments[:, :-1] @ basis, moments[:, -1])[0], 1)
 
-def liml_root(between: Floats, within: Floats) -> float:
-    """Zero when the drivers fit the outcome exactly, or when there is no noise to take out."""
-    if whitener(between).shape[1] == whitener(between[:-1, :-1]).shape[1]:
-        return 0.0
-    return smallest_ratio(between, within) if within.any() else 0.0
+    def cleaning(shared: Floats) -> Floats:
+        """(..., D, M), from the noise's covariance with the residual's (..., M)."""
+        variance = (shared @ b)[..., None]
+        slope = shared[..., :-1] / np.where((variance > 0) & (root > 0), variance, np.inf)
+        return np.eye(len(b))[:-1] - slope[..., None] * b
 
-
-def solve_liml(contrasts: Contrasts) -> Solution:
-    between, within = cross(contrasts.effect, contrasts.weight), pooled_covariance(contrasts)
-    return solve(between - liml_root(between, within) * within, between)
-
-
-def liml(contrasts: Contrasts, confidence_level: float) -> Estimate:
-    solution, weight = solve_liml(contrasts), contrasts.weight
-    residual, noise = contrasts.effect @ solution.b, pooled_covariance(contrasts) @ solution.b
-    variance = max(float(noise @ solution.b), 0.0)
-    # Drivers cleaned of the residual's noise give errors that hold with many instruments (Bekker).
-    cleaned = contrasts.x - np.outer(residual, noise[:-1] / (variance or np.inf))
-    equation = Equation(contrasts, solution, weight[:, None] * cleaned, np.zeros(len(weight)))
-    # They are uncorrelated with the residual, so the score has no tilt.
-    raw = replace(equation, instrument=weight[:, None] * contrasts.x, gain=weight)
-    estimate = infer(equation, confidence_level, curve=bending(raw, solution.b)[1])
-
-    spare = round(contrasts.count.sum()) - len(solution.beta)
-    sargan = ratio(weight @ residual**2, variance)
-    is_biased = spare > 0 and chdtrc(spare, sargan) < _DIRECT_EFFECTS_LEVEL
-    return estimate.demoted(np.full(len(solution.beta), is_biased), WEAK)
+    own, gain = contrasts.noise_times(b), root / contrasts.count.sum()
+    reading = cleaning(within @ b).T
+    equation = linear_equation(contrasts, reading, lambda rows: gain * cleaning(own[rows]))
+    return Inference(solve(equation)).model()

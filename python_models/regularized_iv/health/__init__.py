@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from regularized_iv.diagnostics import Check
+from regularized_iv.checks import Check
 from regularized_iv.health import assignment, coverage, definitions
 from regularized_iv.health.grading import Settings
 
@@ -25,8 +25,6 @@ def health_checks(
         yield coverage.all_zero_metrics(stats)
         if caps := definitions.caps_like_quantiles(project, analysis):
             yield definitions.absolute_cap(caps, stats)
-        if analysis["covariates"]:
-            yield assignment.covariate_balance(stats[stats["metric"].isin(analysis["covariates"])])
     units = counts[counts["is_kept"].astype(bool) & (counts["reason"].fillna("") != "missing_id")]
     if "assignments" in inputs and len(units):
         yield from _unit_checks(project, analysis, units)

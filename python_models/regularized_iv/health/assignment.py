@@ -3,12 +3,11 @@
 import pandas as pd
 from scipy.special import gammainc
 
-from regularized_iv.diagnostics import Check
-from regularized_iv.health.grading import few, graded, wide_chi_square_tail
+from regularized_iv.checks.check import Check, few
+from regularized_iv.health.grading import graded
 
 MULTIPLE_ARMS_SHARE = 0.01
 STANDS_OUT_P_VALUE = 0.01
-BALANCE_P_VALUE = 0.001
 
 
 def listed_arms(counts: pd.DataFrame) -> Check:
@@ -54,34 +53,3 @@ def multiple_arms(units: pd.DataFrame) -> Check:
     if len(worst):
         message += f" Check assignment in {few(worst.index)}, where up to {worst.max():.1%} were."
     return graded("multiple_arms", overall, worst.empty, message)
-
-
-def covariate_balance(stats: pd.DataFrame) -> Check:
-    """Arms differ in a covariate only by chance, unless it was measured after assignment."""
-    stats = stats.dropna(subset="variance")
-
-    def total(values: pd.Series) -> pd.Series:
-        return values.groupby([stats["metric"], stats["experiment_id"]]).transform("sum")
-
-    n, size = stats["n"], total(stats["n"])
-    between = n * (stats["mean"] - total(n * stats["mean"]) / size) ** 2
-    within = total((n - 1) * stats["variance"])
-    terms = pd.DataFrame(
-        {
-            "statistic": between * (size - 1) / (within + total(between)),
-            "freedom": 1 - n / size,
-            # The worst that skew can do: one outlier, which falls in a small arm.
-            "excess": size / n - total(n / n),
-        }
-    )
-    tests = terms[(within > 0) & (n < size)].groupby(stats["metric"]).sum()
-    tails = [wide_chi_square_tail(*test) for test in tests.to_numpy()]
-    p_values = len(tests) * pd.Series(tails, tests.index, dtype=float)
-    moved = p_values.index[p_values < BALANCE_P_VALUE]
-    message = (
-        f"Arms differ in {few(moved)} by more than chance, so adjusting for it biases the result. "
-        "A covariate must be measured before assignment."
-        if len(moved)
-        else "Arms differ in the covariates only by chance."
-    )
-    return graded("covariate_balance", min([1.0, *p_values]), moved.empty, message)

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, xlogy
 
-from regularized_iv.diagnostics import Check
-from regularized_iv.health.grading import Settings, few, graded, wide_chi_square_tail
+from regularized_iv.checks.check import Check, few, wide_chi_square_tail
+from regularized_iv.health.grading import Settings, graded
 
 ATTRITION_P_VALUE = 0.01
 JOIN_COVERAGE = 0.99

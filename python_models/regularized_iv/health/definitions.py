@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from regularized_iv.diagnostics import Check
+from regularized_iv.checks.check import Check, few
 from regularized_iv.health.coverage import DAY, EVENTS_TO_JUDGE_A_LOG
-from regularized_iv.health.grading import Settings, few, graded
+from regularized_iv.health.grading import Settings, graded
 
 HOUR = DAY / 24
 LOWEST_USUAL_QUANTILE = 0.9

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from regularized_iv.core.moments import Floats, Ints, Labels
 from regularized_iv.errors import InputError
-from regularized_iv.moments import Floats, Ints, Labels
 
 
 def require_columns(frame: pd.DataFrame, name: str, columns: Sequence[str]) -> None:

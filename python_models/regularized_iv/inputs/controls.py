@@ -1,72 +1,58 @@
-"""Control groups that several experiments share.
+"""Which arm of an experiment is its control. dbt, `riv fit` and `fit` all decide it here."""
 
-Experiments linked by a control group form one cluster. Where the control's moments are also
-identical, the experiments become one, in which the control counts once.
-"""
-
-from dataclasses import replace
-from typing import Any
+import re
+from functools import cache
 
 import numpy as np
-import pandas as pd
-from scipy.special import gammaln
 
-from regularized_iv.inputs.stats import ArmStats
-from regularized_iv.moments import ArmMoments, Flags, Floats, Ints
+from regularized_iv.core.moments import Flags, Floats, Ints, Labels
 
-_COINCIDENCE = 1e-3
-
-
-def find_copies(stats: ArmStats, experiment: Ints) -> Ints:
-    """(A,) a code that the copies of one control share, or -1."""
-    copies = np.full(len(experiment), -1)
-    may_be_control = stats.is_control | (np.bincount(experiment, stats.is_control)[experiment] == 0)
-    rows = np.flatnonzero(may_be_control & stats.variance.any(axis=1))
-    n, mean, variance = stats.n_units[rows], stats.mean[rows], stats.variance[rows]
-    # Effect estimates put every control at zero, so there only a stated group marks a copy.
-    is_sample = ~np.isnan(n) & mean.any(axis=1)
-    group = stats.control_group[rows]
-    key = pd.DataFrame(np.column_stack([n, mean, variance, np.where(is_sample, -1, group)]))
-    code = key.groupby(list(key.columns), dropna=False, sort=False).ngroup().to_numpy()
-    size = np.bincount(code)[code]
-    is_copy = (group >= 0) | (is_sample & _beyond_chance(n, mean, variance, size))
-    copies[rows] = np.where(is_copy & (size > 1), code, -1)
-    return copies
+# In order of preference. A name that says "control" outranks one that only implies it, and a
+# holdout is the control only where there is no other, since it also lacks earlier launches.
+CONTROL_ARMS = (
+    *("control", "ctrl", "baseline", "original", "status_quo", "default", "current", "existing"),
+    *("legacy", "old", "off", "false", "disabled", "untreated", "placebo", "0", "A"),
+    *("holdout", "holdback"),
+)
+_WORD = re.compile(r"\d+(?:\.\d+)*|[^\W\d_]+")
+# As in control_2, Control B and control group.
+_SUFFIX = re.compile(r"\d+|\w|group|arm")
+# A shorter name with a suffix is too often something else, as off_10 is a discount.
+_SHORTEST_WITH_SUFFIX = 4
 
 
-def _beyond_chance(n: Floats, mean: Floats, variance: Floats, size: Ints) -> Flags:
-    """Arms of equal n can agree by chance when every metric is a count."""
-    total = n[:, None] * mean
-    is_count = np.abs(total - total.round()) < 1e-6
-    distinct_totals = np.where(is_count, np.sqrt(4 * np.pi * n[:, None] * variance).clip(1), 1e9)
-    log_match = -np.log(np.where(variance > 0, distinct_totals, 1)).sum(axis=1)
-    _, which, counts = np.unique(n, return_inverse=True, return_counts=True)
-    log_expected = size * np.log(counts[which]) - gammaln(size + 1) + (size - 1) * log_match
-    return log_expected < np.log(_COINCIDENCE)
+def choose_controls(
+    experiment: Ints, arm_id: Labels, mark: Floats, names: tuple[str, ...]
+) -> Flags:
+    """All are (A,), sorted by experiment. `mark` is 1, 0, or NaN to leave it to the names."""
+    preference = {_words(name): rank for rank, name in reversed(list(enumerate(names)))}
+    ranks = cache(lambda arms: _ranks(arms, preference))
+    groups = np.split(arm_id, np.flatnonzero(np.diff(experiment)) + 1) if len(arm_id) else []
+    rank = np.array([rank for arms in groups for rank in ranks(tuple(arms))], dtype=float)
+    rank = np.select([mark == 1, mark == 0], [-1, np.inf], rank)
+    best = np.full(experiment.max(initial=-1) + 1, np.inf)
+    np.minimum.at(best, experiment, rank)
+    return (rank == best[experiment]) & (rank < np.inf)
 
 
-def link_experiments(experiment: Ints, *codes: Ints) -> Ints:
-    """(A,) groups 0, 1, ... of the experiments that are joined by arms with equal codes."""
-    group = experiment.copy()
-    while True:
-        before = group.copy()
-        for code in (*codes, experiment):
-            linked = code >= 0
-            lowest = np.full(code.max(initial=-1) + 1, len(group))
-            np.minimum.at(lowest, code[linked], group[linked])
-            group[linked] = lowest[code[linked]]
-        if (group == before).all():
-            return np.unique(group, return_inverse=True)[1]
+def _ranks(arms: tuple[str, ...], preference: dict[tuple[str, ...], int]) -> list[float]:
+    """Words that all the arms share do not count: old_checkout beside new_checkout is `old`."""
+    spelt = [_words(arm) for arm in arms]
+    shared = set(spelt[0]).intersection(*spelt)
+
+    def rank(words: tuple[str, ...]) -> float:
+        forms = [words, tuple(word for word in words if word not in shared)]
+        forms += [
+            form[:-1]
+            for form in forms
+            if len("".join(form[:-1])) >= _SHORTEST_WITH_SUFFIX and _SUFFIX.fullmatch(form[-1])
+        ]
+        return min(preference.get(form, np.inf) for form in forms)
+
+    return list(map(rank, spelt))
 
 
-def merge_copies(arms: ArmMoments, copies: Ints) -> tuple[ArmMoments, Ints]:
-    """The merged arms, and the merged experiment of each row of `arms`."""
-    if (copies < 0).all():
-        return arms, arms.experiment
-    merged = link_experiments(arms.experiment, copies)
-    rows = np.flatnonzero((copies < 0) | ~pd.Index(copies).duplicated())
-    rows = rows[np.argsort(merged[rows], kind="stable")]
-    per_arm: dict[str, Any] = {
-        key: value[rows] for key, value in vars(arms).items() if isinstance(value, np.ndarray)
-    }
-    return replace(arms, **per_arm | {"experiment": merged[rows]}), merged
+def _words(name: str) -> tuple[str, ...]:
+    """A leading minus stays, so that -1 is not 1."""
+    text = name.strip().casefold()
+    return ("-",) * text.startswith("-") + (tuple(_WORD.findall(text)) or (text,))

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from regularized_iv.linalg import outer, scales
-from regularized_iv.moments import Flags, Floats
+from regularized_iv.core.linalg import outer, scales
+from regularized_iv.core.moments import Flags, Floats
 
 _TOLERANCE = 1e-9
 _STEPS = 100

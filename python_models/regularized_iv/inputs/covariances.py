@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from regularized_iv.core.linalg import blocks, diagonals, outer
+from regularized_iv.core.moments import Flags, Floats, Ints
 from regularized_iv.errors import InputError
 from regularized_iv.inputs.columns import labels, lookup, numbers, positions
 from regularized_iv.inputs.correlations import all_possible, complete, nearest_possible
 from regularized_iv.inputs.stats import ArmStats
-from regularized_iv.linalg import blocks, diagonals, outer
-from regularized_iv.moments import Flags, Floats, Ints
 
 COVARIANCE_COLUMNS = ("experiment_id", "arm_id", "metric_a", "metric_b", "covariance")
 _CHUNK_ROWS = 500_000
@@ -49,7 +49,7 @@ def _entries(
     # The spare slot in each experiment takes the arm names that are not found, coded -1.
     slots = len(names) + 1
     arms = pd.Index(experiment * slots + arm_name)
-    has_spread = ~(stats.n_units == 1)
+    has_spread = stats.n_units != 1
     for start in range(0, len(frame), _CHUNK_ROWS):
         chunk = frame.iloc[start : start + _CHUNK_ROWS]
         key = positions(chunk["experiment_id"], experiments) * slots

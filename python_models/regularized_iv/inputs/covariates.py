@@ -1,4 +1,4 @@
-"""Adjustment for metrics measured before assignment (CUPED), from the moments.
+"""Adjustment for metrics measured before assignment (CUPED; Deng et al. 2013), from the moments.
 
 Each metric m becomes m - theta'z. One theta serves all experiments: it comes from the pooled
 within-arm covariances, so treatment cannot bias it and small experiments cannot overfit it.
@@ -8,20 +8,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from regularized_iv.linalg import blocks, diagonals, pseudo_inverse
-from regularized_iv.moments import ArmMoments, Floats
+from regularized_iv.core.linalg import blocks, diagonals, pseudo_inverse, scales
+from regularized_iv.core.moments import ArmMoments, Floats
 
 
-def covariate_slopes(arms: ArmMoments, n_covariates: int) -> Floats:
-    """Theta (covariates, other metrics), where the covariates are the last metrics."""
-    kept = len(arms.metrics) - n_covariates
-    pooled = np.tensordot(np.nan_to_num(arms.n - 1, nan=1.0), arms.covariance, 1)
-    return pseudo_inverse(pooled[kept:, kept:]) @ pooled[kept:, :kept]
+def adjust(arms: ArmMoments, plain: ArmMoments) -> tuple[ArmMoments, Floats]:
+    """`plain` is `arms` without its last metrics, the covariates.
 
-
-def adjust(arms: ArmMoments, slopes: Floats) -> ArmMoments:
-    """The moments of the adjusted metrics, without the covariates."""
-    kept = slopes.shape[1]
+    Returns it adjusted, and the share of each metric's variance that is left.
+    """
+    kept, pooled = len(plain.metrics), np.tensordot(arms.pooling_weight, arms.covariance, 1)
+    slopes = pseudo_inverse(pooled[kept:, kept:]) @ pooled[kept:, :kept]
     transform = np.vstack([np.eye(kept), -slopes])
     covariance = np.empty((len(arms.n), kept, kept))
     for rows in blocks(covariance):
@@ -29,4 +26,5 @@ def adjust(arms: ArmMoments, slopes: Floats) -> ArmMoments:
     diagonals(covariance)[:] = diagonals(covariance).clip(0)
     # Centring keeps each metric at its own level. No contrast depends on it.
     mean = arms.mean[:, :kept] - (arms.mean[:, kept:] - arms.mean[:, kept:].mean(axis=0)) @ slopes
-    return replace(arms, metrics=arms.metrics[:kept], mean=mean, covariance=covariance)
+    left = arms.pooling_weight @ diagonals(covariance) / scales(pooled)[:kept] ** 2
+    return replace(plain, mean=mean, covariance=covariance), left

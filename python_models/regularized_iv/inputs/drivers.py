@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regularized_iv.inputs import Frames, read_sample
+from regularized_iv.core.moments import ArmMoments
 from regularized_iv.inputs.columns import lookup, positions
-from regularized_iv.moments import ArmMoments
+from regularized_iv.inputs.sample import Frames, read_sample
 from regularized_iv.settings import Settings
 
 
@@ -16,7 +16,7 @@ def read_drivers(frames: Frames, fuller: Frames | None, settings: Settings) -> A
     """Experiments in `fuller` replace those of `frames`."""
 
     def read(source: Frames) -> ArmMoments:
-        return read_sample(source, settings.drivers, None, settings.covariates).arms
+        return read_sample(source, settings, with_outcome=False).arms
 
     if fuller is None or fuller.stats.empty:
         return read(frames)
@@ -29,7 +29,7 @@ def _stack(first: ArmMoments, second: ArmMoments) -> ArmMoments:
     offset = len(first.n)
     second = replace(second, experiment=second.experiment + offset, cluster=second.cluster + offset)
     stacked: dict[str, Any] = {}
-    for name in vars(first).keys() - {"metrics"}:
+    for name in vars(first).keys() - {"metrics", "has_units"}:
         parts = [(getattr(arms, name), arms.covariance.shape) for arms in (first, second)]
         if any(part is not None for part, _ in parts):
             stacked[name] = np.concatenate(
@@ -37,4 +37,4 @@ def _stack(first: ArmMoments, second: ArmMoments) -> ArmMoments:
             )
     for name in ("experiment", "cluster"):
         stacked[name] = pd.factorize(stacked[name])[0]
-    return replace(first, **stacked)
+    return replace(first if offset else second, **stacked)

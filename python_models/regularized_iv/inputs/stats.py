@@ -7,12 +7,16 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from regularized_iv.core.moments import Flags, Floats, Ints, Labels
 from regularized_iv.errors import InputError
 from regularized_iv.inputs.columns import labels, lookup, numbers
-from regularized_iv.moments import Flags, Floats, Ints, Labels
+from regularized_iv.inputs.controls import choose_controls
 from regularized_iv.settings import check_choices
 
 STATS_COLUMNS = ("experiment_id", "arm_id", "metric", "n", "mean", "variance")
+# More than these is a wrong column, such as a unit's id, and would only exhaust time and memory.
+MAX_ARMS = 200_000
+MAX_ARMS_IN_EXPERIMENT = 1_000
 
 
 @dataclass(frozen=True)
@@ -20,11 +24,12 @@ class ArmStats:
     """A arms, sorted by experiment and name, by M metrics. A missing mean or variance is NaN."""
 
     metrics: tuple[str, ...]
+    has_units: bool  # False for effect estimates, whose n is 1 and whose variance is the mean's
     experiment_id: Labels  # (A,)
     arm_id: Labels  # (A,)
     is_control: Flags  # (A,)
     control_group: Ints  # (A,) -1 for none
-    n_units: Floats  # (A,) the largest n of any of the arm's metrics
+    n_units: Floats  # (A,) the largest n of any of the arm's metrics, as given
     n: Floats  # (A, M)
     mean: Floats  # (A, M)
     variance: Floats  # (A, M)
@@ -35,7 +40,7 @@ class ArmStats:
         return np.sqrt(self.variance) + 1e-11 * np.abs(self.mean)
 
     def subset(self, keep: Flags) -> Self:
-        return replace(self, **{f.name: getattr(self, f.name)[keep] for f in fields(self)[1:]})
+        return replace(self, **{f.name: getattr(self, f.name)[keep] for f in fields(self)[2:]})
 
     def place(self, arm: int) -> str:
         return f"in experiment '{self.experiment_id[arm]}', arm '{self.arm_id[arm]}'"
@@ -47,10 +52,13 @@ class ArmStats:
             raise InputError(f"Metric '{self.metrics[metric]}' {self.place(arm)} {problem}")
 
 
-def read_stats(frame: pd.DataFrame, metrics: tuple[str, ...]) -> ArmStats:
+def read_stats(
+    frame: pd.DataFrame, metrics: tuple[str, ...], control_arms: tuple[str, ...]
+) -> ArmStats:
     experiment, experiment_ids = labels(frame["experiment_id"])
     arm_name, arm_ids = labels(frame["arm_id"])
     keys, arm = np.unique(experiment * len(arm_ids) + arm_name, return_inverse=True)
+    _check_size(keys // max(len(arm_ids), 1), experiment_ids)
     codes, metric_names = labels(frame["metric"])
     if len(frame):
         check_choices("metric", metrics, list(metric_names))
@@ -66,9 +74,15 @@ def read_stats(frame: pd.DataFrame, metrics: tuple[str, ...]) -> ArmStats:
     np.fmax.at(n_units, arm, values[:, 0])
     stats = ArmStats(
         metrics=metrics,
+        has_units=bool((grid[..., 0] > 0).any() or not np.isnan(values[wanted, 0]).any()),
         experiment_id=experiment_ids[keys // len(arm_ids)],
         arm_id=arm_ids[keys % len(arm_ids)],
-        is_control=_controls(frame, arm, arm_ids, keys),
+        is_control=choose_controls(
+            keys // len(arm_ids),
+            arm_ids[keys % len(arm_ids)],
+            _marks(frame, arm, len(keys)),
+            control_arms,
+        ),
         control_group=_control_groups(frame, arm, len(keys)),
         n_units=n_units,
         n=grid[..., 0],
@@ -88,9 +102,26 @@ def read_stats(frame: pd.DataFrame, metrics: tuple[str, ...]) -> ArmStats:
     _check_values(stats, flagged(values[wanted, 0] != 0))
     return replace(
         stats,
+        n=stats.n if stats.has_units else np.ones(shape),
         mean=np.where(stats.n == 0, np.nan, stats.mean),
         variance=np.where(stats.n == 1, 0, stats.variance),
     )
+
+
+def _check_size(experiment: Ints, experiment_ids: Labels) -> None:
+    arms = np.bincount(experiment, minlength=1)
+    if arms.max() > MAX_ARMS_IN_EXPERIMENT:
+        raise InputError(
+            f"Column arm_id has {arms.max():,} values in experiment "
+            f"'{experiment_ids[arms.argmax()]}', and at most {MAX_ARMS_IN_EXPERIMENT:,} are "
+            "allowed. Check that it holds the arm, and not an id of the unit."
+        )
+    if arms.sum() > MAX_ARMS:
+        raise InputError(
+            f"Columns experiment_id and arm_id give {arms.sum():,} arms in {len(arms):,} "
+            f"experiments, and at most {MAX_ARMS:,} are allowed. Check that neither holds an id "
+            "of the unit."
+        )
 
 
 def _check_values(stats: ArmStats, present: Flags) -> None:
@@ -103,23 +134,19 @@ def _check_values(stats: ArmStats, present: Flags) -> None:
     stats.refuse(
         present & (np.isinf(stats.n) | (stats.n < 1)), "has an impossible n. Give a count of units."
     )
-    if (stats.n > 0).any():
+    if stats.has_units:
         stats.refuse(
             present & np.isnan(stats.n),
             "has no n. Give n in every row, or in none if the rows are effect estimates.",
         )
 
 
-def _controls(frame: pd.DataFrame, arm: Ints, arm_ids: Labels, keys: Ints) -> Flags:
-    """The marked arms, or in an experiment with none, an arm named control and not marked false."""
-    named = np.array([name.lower() == "control" for name in arm_ids], bool)[keys % len(arm_ids)]
-    if "is_control" not in frame:
-        return named
-    marks = numbers(frame["is_control"])
-    marked = np.bincount(arm, marks == 1, len(keys)) > 0
-    denied = np.bincount(arm, marks == 0, len(keys)) > 0
-    experiment = keys // len(arm_ids)
-    return marked | (named & ~denied & (np.bincount(experiment, marked)[experiment] == 0))
+def _marks(frame: pd.DataFrame, arm: Ints, n_arms: int) -> Floats:
+    """(A,) 1 if any of an arm's rows marks it as a control, else 0 if any denies it, else NaN."""
+    marks = np.full(n_arms, np.nan)
+    if "is_control" in frame:
+        np.fmax.at(marks, arm, numbers(frame["is_control"]))
+    return marks
 
 
 def _control_groups(frame: pd.DataFrame, arm: Ints, n_arms: int) -> Ints:

@@ -82,7 +82,9 @@ def _analysis(everything: Results, name: str) -> dict[str, Any]:
 
 def _warnings(diagnostics: pd.DataFrame) -> list[list[Any]]:
     """One list for each check that did not pass, however many drivers it names. Failures first."""
-    rows = diagnostics[diagnostics.status != "ok"].sort_values("status", kind="stable")
+    rows = diagnostics[diagnostics.status.isin(["warn", "fail"])].sort_values(
+        "status", kind="stable"
+    )
     return [_rows(of_check) for _, of_check in rows.groupby("diagnostic", sort=False)]
 
 

@@ -1,0 +1,174 @@
+"""One analysis, fitted. Whatever is published comes from `Fit.effect`."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from regularized_iv.checks import Check, Subject, check_analysis, check_effects
+from regularized_iv.core.contrasts import Contrasts
+from regularized_iv.core.estimate import Candidate, Model
+from regularized_iv.core.influence import cluster_errors, leave_one_out
+from regularized_iv.core.moments import Floats
+from regularized_iv.estimation import Estimation
+from regularized_iv.settings import Settings
+from regularized_iv.status import judge, own_status
+
+
+def fit_analysis(contrasts: Contrasts, settings: Settings, checks: Iterable[Check] = ()) -> "Fit":
+    """`checks` are those already made on the inputs. They bear on the status as any other does."""
+    estimation = Estimation(contrasts, settings)
+    return Fit(estimation, estimation.default, _Checks(estimation, list(checks)))
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The answers of one estimator. Nothing is computed until it is read."""
+
+    estimation: Estimation
+    estimator: str
+    _checks: "_Checks"
+
+    @property
+    def contrasts(self) -> Contrasts:
+        return self.estimation.contrasts
+
+    @property
+    def settings(self) -> Settings:
+        return self.estimation.settings
+
+    @property
+    def estimators(self) -> tuple[str, ...]:
+        return self.estimation.estimators
+
+    @property
+    def obstacle(self) -> str | None:
+        """Why nothing can be estimated, if so."""
+        return self.estimation.obstacle
+
+    def using(self, estimator: str) -> "Fit":
+        """The same analysis under another estimator."""
+        return self if estimator == self.estimator else replace(self, estimator=estimator)
+
+    def effect(self, changes: Floats) -> "Effect":
+        """What each row of `changes` (N, D) to the drivers does to the outcome."""
+        return Effect(self, changes)
+
+    @cached_property
+    def coefficients(self) -> "Effect":
+        return self.effect(np.eye(len(self.settings.drivers)))
+
+    @property
+    def checks(self) -> list[Check]:
+        """Causes come before their symptoms."""
+        return [*self._checks.of_analysis, *self._checks.of_coefficients]
+
+    @property
+    def path(self) -> tuple[Candidate, ...]:
+        return self._model.path
+
+    def intercept(self, slopes: Floats) -> float:
+        """The direct effect that treatments share at these slopes, if the estimator fits one."""
+        if self._model.solution is None:
+            return 0.0
+        *row, weight = self._model.solution.equation.total[-1]
+        return float(np.append(-slopes, 1) @ row / weight) if weight > 0 else 0.0
+
+    @property
+    def is_bounded(self) -> bool:
+        """Whether intervals are mostly bounds for missing covariances, not sampling error."""
+        return self.contrasts.arms.unknown is not None
+
+    def leave_one_out(self) -> Floats | None:
+        """(experiments, D): how the coefficients shift without each; NaN where none is left."""
+        solution = self._model.solution
+        if solution is None:
+            return None
+        shifts = leave_one_out(solution, solution.equation.contrasts.experiment)
+        # An estimator may have used only some of the experiments.
+        return np.pad(shifts, [(0, self.contrasts.experiment[-1] + 1 - len(shifts)), (0, 0)])
+
+    def cluster_errors(self) -> Floats | None:
+        """(clusters, D): each cluster's share of the error in the coefficients."""
+        return None if self._model.solution is None else cluster_errors(self._model.solution)
+
+    @cached_property
+    def _model(self) -> Model:
+        if self.estimator == self.estimation.default:
+            return self.estimation.published
+        if self.estimator == "jive":
+            return self.estimation.yardstick
+        return self.estimation.model(self.estimator)
+
+
+class Effect:
+    """The effects of N changes. Every figure of one that is not identified is NaN."""
+
+    def __init__(self, fit: Fit, changes: Floats) -> None:
+        self._fit, self.changes = fit, changes
+        self._found = found = fit._model.estimate(changes, fit.settings.confidence_level)
+        self.identified = found.identified
+        blank = np.where(found.identified, 1.0, np.nan)
+        self.estimate = blank * found.value
+        self.std_error = blank * found.std_error
+        self.ci_lower, self.ci_upper = blank * found.ci_lower, blank * found.ci_upper
+        self.p_value = blank * found.p_value
+        self.covariance = np.outer(blank, blank) * found.covariance
+
+    @property
+    def status(self) -> np.ndarray:
+        return np.array([status for status, _ in self._verdicts], dtype=object)
+
+    @property
+    def warnings(self) -> list[str]:
+        """For each change, the names of the checks that did not pass."""
+        return [
+            ", ".join(dict.fromkeys(c.diagnostic for c in found)) for _, found in self._verdicts
+        ]
+
+    @property
+    def causes(self) -> list[str | None]:
+        """For each change, the message of the first check that did not pass."""
+        return [failed[0].message if failed else None for _, failed in self._verdicts]
+
+    @cached_property
+    def _verdicts(self) -> list[tuple[str, list[Check]]]:
+        own = own_status(self._fit.estimation, self._fit.estimator, self.changes, self._found)
+        return list(map(judge, own, self._fit._checks.bearing_on(self.changes)))
+
+
+@dataclass(frozen=True)
+class _Checks:
+    """They are made on the published estimator, and hold for the others too."""
+
+    estimation: Estimation
+    given: list[Check]
+
+    @cached_property
+    def of_analysis(self) -> list[Check]:
+        return [*self.given, *check_analysis(self.estimation)]
+
+    @cached_property
+    def of_coefficients(self) -> list[Check]:
+        drivers = self.estimation.drivers
+        return check_effects(Subject(self.estimation, np.eye(len(drivers)), drivers))
+
+    def bearing_on(self, changes: Floats) -> list[list[Check]]:
+        drivers = self.estimation.drivers
+        if np.array_equal(changes, np.eye(len(drivers))):
+            names, own = drivers, self.of_coefficients
+        else:
+            names = tuple(_describe(change, drivers) for change in changes)
+            own = check_effects(Subject(self.estimation, changes, names))
+        moved = [{None, *np.array(drivers, dtype=object)[change != 0]} for change in changes]
+        return [
+            [check for check in self.of_analysis if check.driver in concerned]
+            + [check for check in own if check.driver == name]
+            for name, concerned in zip(names, moved, strict=True)
+        ]
+
+
+def _describe(change: Floats, drivers: tuple[str, ...]) -> str:
+    steps = (f"{driver} by {step:g}" for driver, step in zip(drivers, change, strict=True) if step)
+    return f"changing {' and '.join(steps) or 'nothing'}"

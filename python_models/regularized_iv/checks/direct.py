@@ -1,0 +1,70 @@
+"""Do experiments move the outcome by routes that bypass the drivers?"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.special import ndtri
+
+from regularized_iv.checks.check import INFO, PASS, WARN, Check
+from regularized_iv.core.linalg import ratio
+from regularized_iv.estimation import Estimation
+
+_LEVEL = 0.01
+# Direct effects that follow the drivers become part of the slopes, and no test can show that.
+# Above this share they are larger than all that the drivers explain, so could account for it.
+_LARGE_SHARE = 0.5
+
+
+def has_direct_effects(estimation: Estimation) -> bool:
+    return bool(estimation.adaptive.direct_test.p_value < _LEVEL)
+
+
+def shared_direct_effect(estimation: Estimation) -> tuple[float, float]:
+    """The treated intercept and its standard error, which is infinite if nothing measures it."""
+    inference = estimation.adaptive.inference
+    solution = inference.solution
+    if not solution.inverse[-1].any():
+        return 0.0, np.inf
+    covariance = inference.covariance(np.eye(len(solution.coefficients))[-1:])[0]
+    return solution.coefficients[-1], float(np.sqrt(covariance.item()))
+
+
+def has_shared_direct_effect(estimation: Estimation) -> bool:
+    size, std_error = shared_direct_effect(estimation)
+    is_measured = estimation.adaptive.inference.solution.is_moved.any()
+    return bool(is_measured and abs(size) > -ndtri(_LEVEL / 2) * std_error)
+
+
+def direct_effects(estimation: Estimation) -> Iterator[Check]:
+    test, outcome = estimation.adaptive.direct_test, estimation.outcome
+    if not test.df:
+        return
+    if not has_direct_effects(estimation):
+        hidden = " Missing covariances can hide them." * (estimation.radius is not None)
+        message = f"No sign of effects that bypass the drivers (p = {test.p_value:.2g}).{hidden}"
+        yield Check("direct_effects", None, test.p_value, PASS, message)
+        return
+    size, share = _size(estimation)
+    found = (
+        f"Experiments move {outcome} by routes other than {', '.join(estimation.drivers)} "
+        f"(p = {test.p_value:.2g}). These direct effects are {share:.0%} of the variance of its "
+        "true effects"
+    )
+    if share > _LARGE_SHARE or estimation.default == "liml":
+        grade = WARN, f"{found}, enough to bias the estimate. Add the driver that carries them."
+    else:
+        grade = INFO, f"{found}, which the interval allows for."
+    yield Check("direct_effects", None, test.p_value, *grade)
+    message = f"A typical direct effect on {outcome} is {size:.3g}."
+    yield Check("direct_effect_size", None, size, INFO, message)
+
+
+def _size(estimation: Estimation) -> tuple[float, float]:
+    """The standard deviation of direct effects, and their share of the outcome's true variance."""
+    contrasts, weight = estimation.contrasts, estimation.contrasts.weight
+    direct = float(weight @ estimation.adaptive.direct.variance)
+    if estimation.radius is not None:
+        size = np.abs(estimation.adaptive.inference.solution.vector[:-1])
+        direct = max(direct - float(size @ estimation.radius.within @ size), 0)
+    total = (contrasts.between - contrasts.within)[-1, -1]
+    return float(np.sqrt(direct / weight.sum())), float(ratio(direct, max(total, direct)))

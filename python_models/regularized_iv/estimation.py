@@ -1,0 +1,152 @@
+"""Runs the estimators of one analysis, and widens their intervals where the noise is in doubt."""
+
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+
+import numpy as np
+from scipy.linalg import qr
+
+from regularized_iv.core.bounds import (
+    bounded_effects,
+    bounded_slopes,
+    matching_covariance,
+    moved_drivers,
+    unknown_radius,
+)
+from regularized_iv.core.contrasts import Contrasts
+from regularized_iv.core.estimate import Estimate, Model
+from regularized_iv.core.linalg import is_in_span, outer, scales, whitener
+from regularized_iv.core.moments import Flags, Floats
+from regularized_iv.core.rare_events import eventless_share
+from regularized_iv.core.solve import solve
+from regularized_iv.estimators.adaptive import Adaptive, adaptive
+from regularized_iv.estimators.jive import jive
+from regularized_iv.estimators.l0 import l0
+from regularized_iv.estimators.liml import liml
+from regularized_iv.estimators.observational import observational
+from regularized_iv.estimators.tsls import tsls
+from regularized_iv.settings import Settings
+
+
+@dataclass(frozen=True)
+class Estimation:
+    """What the checks read. Each part is computed when it is first needed."""
+
+    contrasts: Contrasts
+    settings: Settings
+
+    @property
+    def drivers(self) -> tuple[str, ...]:
+        return self.contrasts.arms.metrics[:-1]
+
+    @property
+    def outcome(self) -> str:
+        return self.contrasts.arms.metrics[-1]
+
+    @property
+    def estimators(self) -> tuple[str, ...]:
+        """Those asked for. Effect estimates have no units to regress."""
+        has_units = self.contrasts.arms.has_units
+        return tuple(e for e in self.settings.estimators if has_units or e != "observational")
+
+    @property
+    def default(self) -> str:
+        """The estimator whose answer is published."""
+        names = self.estimators or self.settings.estimators
+        return "adaptive" if "adaptive" in names else names[0]
+
+    @cached_property
+    def obstacle(self) -> str | None:
+        """Why nothing can be estimated, if so."""
+        contrasts = self.contrasts
+        if not len(contrasts):
+            return "No experiment has two arms to compare. See riv_exclusions and filters."
+        if contrasts.arms.is_single.all():
+            return "Every arm has one unit, so the noise is unknown. Check the arm and unit ids."
+        # An event that nobody has had yet would otherwise give a certain effect of zero.
+        if not (contrasts.y.any() or contrasts.noise_variances()[:, -1].any()):
+            return f"{self.outcome} does not vary in any experiment. Check how it is computed."
+        return None
+
+    @cached_property
+    def adaptive(self) -> Adaptive:
+        return adaptive(self.contrasts)
+
+    @cached_property
+    def published(self) -> Model:
+        return self.model(self.default)
+
+    @cached_property
+    def yardstick(self) -> Model:
+        """`jive`, which needs the fewest assumptions."""
+        return self.model("jive")
+
+    @cached_property
+    def eventless(self) -> Floats:
+        return eventless_share(self.contrasts)
+
+    @cached_property
+    def radius(self) -> Contrasts | None:
+        return unknown_radius(self.contrasts)
+
+    def as_given(self, name: str) -> Model:
+        """The estimator's own result, with missing covariances at their stand-in values."""
+        if name == "adaptive":
+            return self.adaptive.model
+        if name == "l0":
+            return l0(self.contrasts, self.settings.l0_loss)
+        estimators = {"observational": observational, "tsls": tsls, "liml": liml, "jive": jive}
+        return estimators[name](self.contrasts)
+
+    def model(self, name: str) -> Model:
+        arms = self.contrasts.arms
+        lacks_units = arms.unknown is not None or not arms.has_units
+        if self.obstacle or (name == "observational" and lacks_units):
+            return Model(Estimate.unidentified)
+        model = self.as_given(name)
+        if self.radius is not None and name in ("adaptive", "jive"):
+            model = self._bounded(name, model, self.radius)
+        elif self.radius is not None:
+            return self._spanning_yardstick(model, even_unbounded=True)
+        if name == "adaptive" and self.eventless.any():
+            return self._spanning_yardstick(model, even_unbounded=False)
+        return model
+
+    def _spanning_yardstick(self, model: Model, *, even_unbounded: bool) -> Model:
+        def estimate(changes: Floats, level: float) -> Estimate:
+            own, other = model.estimate(changes, level), self.yardstick.estimate(changes, level)
+            wider = own.spanning(
+                other, even_unbounded | (other.identified & (other.width < np.inf))
+            )
+            return wider if self.radius is None else matching_covariance(wider, level)
+
+        return replace(model, estimate=estimate)
+
+    def _bounded(self, name: str, model: Model, radius: Contrasts) -> Model:
+        assert model.solution is not None
+        exact = solve(model.solution.equation, "all", model.solution.noise)
+        slopes = cache(lambda level: bounded_slopes(exact, radius, level))
+        moved = moved_drivers(self.contrasts)
+        spread = self.contrasts.between[:-1, :-1]
+        kept = _independent(np.where(np.outer(moved, moved), spread, 0))
+        if kept.all() or not kept.any() or slopes(self.settings.confidence_level).identified.all():
+            return replace(
+                model, estimate=lambda c, level: bounded_effects(slopes(level), c, level)
+            )
+
+        # An unmoved or redundant driver makes the system singular, but has no part in the others.
+        rest = Estimation(self.contrasts.select(kept), self.settings).model(name)
+
+        def estimate(changes: Floats, level: float) -> Estimate:
+            found = rest.estimate(changes[:, kept], level)
+            known = found.identified & is_in_span(changes, spread) & ~changes[:, ~moved].any(axis=1)
+            unknown = Estimate.unidentified(changes, level)
+            return replace(found.spanning(unknown, ~known), identified=known)
+
+        return replace(model, estimate=estimate)
+
+
+def _independent(spread: Floats) -> Flags:
+    """As many of the variables as the matrix has rank, none a combination of the others."""
+    order = qr(spread / outer(scales(spread)), pivoting=True)[2]
+    return np.isin(np.arange(len(spread)), order[: whitener(spread).shape[1]])
