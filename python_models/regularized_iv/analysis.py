@@ -1,6 +1,6 @@
 """One analysis, fitted. Whatever is published comes from `Fit.effect`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,8 +8,9 @@ import numpy as np
 
 from regularized_iv.checks import Check, Subject, check_analysis, check_effects
 from regularized_iv.core.contrasts import Contrasts
-from regularized_iv.core.estimate import Candidate, Model
+from regularized_iv.core.estimate import Candidate, Estimate, Model
 from regularized_iv.core.influence import cluster_errors, leave_one_out
+from regularized_iv.core.linalg import outer, scales
 from regularized_iv.core.moments import Floats
 from regularized_iv.estimation import Estimation
 from regularized_iv.settings import Settings
@@ -18,21 +19,18 @@ from regularized_iv.status import judge, own_status
 
 def fit_analysis(contrasts: Contrasts, settings: Settings, checks: Iterable[Check] = ()) -> "Fit":
     """`checks` are those already made on the inputs. They bear on the status as any other does."""
-    estimation = Estimation(contrasts, settings)
-    return Fit(estimation, estimation.default, _Checks(estimation, list(checks)))
+    estimation = Estimation.of(contrasts, settings)
+    return Fit(contrasts, estimation, estimation.default, _Checks(estimation, list(checks)))
 
 
 @dataclass(frozen=True)
 class Fit:
     """The answers of one estimator. Nothing is computed until it is read."""
 
+    contrasts: Contrasts
     estimation: Estimation
     estimator: str
     _checks: "_Checks"
-
-    @property
-    def contrasts(self) -> Contrasts:
-        return self.estimation.contrasts
 
     @property
     def settings(self) -> Settings:
@@ -65,15 +63,21 @@ class Fit:
         return [*self._checks.of_analysis, *self._checks.of_coefficients]
 
     @property
-    def path(self) -> tuple[Candidate, ...]:
-        return self._model.path
+    def path(self) -> Iterator[tuple[Candidate, Floats]]:
+        """The hyperparameters that the estimator weighed, each with its coefficients."""
+        final, estimation = self.coefficients, self.estimation
+        for step in self._model.path:
+            slopes = final.estimate if step.slopes is None else step.slopes * estimation.slope_unit
+            loss = step.cv_loss * estimation.unit[-1] ** 2
+            yield replace(step, cv_loss=loss), np.where(final.identified, slopes, np.nan)
 
     def intercept(self, slopes: Floats) -> float:
         """The direct effect that treatments share at these slopes, if the estimator fits one."""
         if self._model.solution is None:
             return 0.0
         *row, weight = self._model.solution.equation.total[-1]
-        return float(np.append(-slopes, 1) @ row / weight) if weight > 0 else 0.0
+        b = np.append(-slopes, 1) * self.estimation.unit
+        return float(b @ row / weight) if weight > 0 else 0.0
 
     @property
     def is_bounded(self) -> bool:
@@ -86,11 +90,12 @@ class Fit:
         if solution is None:
             return None
         shifts = leave_one_out(solution, solution.equation.contrasts.experiment)
+        shifts *= self.estimation.slope_unit
         # An estimator may have used only some of the experiments.
         return np.pad(shifts, [(0, self.contrasts.experiment[-1] + 1 - len(shifts)), (0, 0)])
 
     def cluster_errors(self) -> Floats | None:
-        """(clusters, D): each cluster's share of the error in the coefficients."""
+        """(clusters, D): each cluster's part in the coefficients' errors, in arbitrary units."""
         return None if self._model.solution is None else cluster_errors(self._model.solution)
 
     @cached_property
@@ -106,15 +111,38 @@ class Effect:
     """The effects of N changes. Every figure of one that is not identified is NaN."""
 
     def __init__(self, fit: Fit, changes: Floats) -> None:
-        self._fit, self.changes = fit, changes
-        self._found = found = fit._model.estimate(changes, fit.settings.confidence_level)
-        self.identified = found.identified
-        blank = np.where(found.identified, 1.0, np.nan)
-        self.estimate = blank * found.value
-        self.std_error = blank * found.std_error
-        self.ci_lower, self.ci_upper = blank * found.ci_lower, blank * found.ci_upper
-        self.p_value = blank * found.p_value
-        self.covariance = np.outer(blank, blank) * found.covariance
+        self._fit, self._changes = fit, changes
+        self._rescaled, unit = fit.estimation.rescaled(changes)
+        solution = fit._model.solution
+        # Where identification takes no interval, a backtest is spared most of the work.
+        if solution is not None and solution.is_exact and not fit.is_bounded:
+            value = self._rescaled @ solution.coefficients[:-1]
+            self.identified = solution.is_identified(self._rescaled)
+        else:
+            value, self.identified = self._found.value, self._found.identified
+        self._unit = np.where(self.identified, unit, np.nan)
+        self.estimate = value * self._unit
+
+    @property
+    def std_error(self) -> Floats:
+        return self._found.std_error * self._unit
+
+    @property
+    def ci_lower(self) -> Floats:
+        return self._found.ci_lower * self._unit
+
+    @property
+    def ci_upper(self) -> Floats:
+        return self._found.ci_upper * self._unit
+
+    @property
+    def p_value(self) -> Floats:
+        return np.where(self.identified, self._found.p_value, np.nan)
+
+    @property
+    def correlation(self) -> Floats:
+        covariance = self._found.covariance
+        return covariance * outer(np.where(self.identified, 1 / scales(covariance), np.nan))
 
     @property
     def status(self) -> np.ndarray:
@@ -133,9 +161,13 @@ class Effect:
         return [failed[0].message if failed else None for _, failed in self._verdicts]
 
     @cached_property
+    def _found(self) -> Estimate:
+        return self._fit._model.estimate(self._rescaled, self._fit.settings.confidence_level)
+
+    @cached_property
     def _verdicts(self) -> list[tuple[str, list[Check]]]:
-        own = own_status(self._fit.estimation, self._fit.estimator, self.changes, self._found)
-        return list(map(judge, own, self._fit._checks.bearing_on(self.changes)))
+        own = own_status(self._fit.estimation, self._fit.estimator, self._rescaled, self._found)
+        return list(map(judge, own, self._fit._checks.bearing_on(self._changes)))
 
 
 @dataclass(frozen=True)
@@ -152,7 +184,7 @@ class _Checks:
     @cached_property
     def of_coefficients(self) -> list[Check]:
         drivers = self.estimation.drivers
-        return check_effects(Subject(self.estimation, np.eye(len(drivers)), drivers))
+        return check_effects(self._subject(np.eye(len(drivers)), drivers))
 
     def bearing_on(self, changes: Floats) -> list[list[Check]]:
         drivers = self.estimation.drivers
@@ -160,13 +192,16 @@ class _Checks:
             names, own = drivers, self.of_coefficients
         else:
             names = tuple(_describe(change, drivers) for change in changes)
-            own = check_effects(Subject(self.estimation, changes, names))
+            own = check_effects(self._subject(changes, names))
         moved = [{None, *np.array(drivers, dtype=object)[change != 0]} for change in changes]
         return [
             [check for check in self.of_analysis if check.driver in concerned]
             + [check for check in own if check.driver == name]
             for name, concerned in zip(names, moved, strict=True)
         ]
+
+    def _subject(self, changes: Floats, names: tuple[str, ...]) -> Subject:
+        return Subject(self.estimation, *self.estimation.rescaled(changes), names)
 
 
 def _describe(change: Floats, drivers: tuple[str, ...]) -> str:

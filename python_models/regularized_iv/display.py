@@ -13,6 +13,19 @@ STATUS_CAVEATS = {
     "weak": "The evidence is thin, so go by the interval, not the estimate.",
 }
 
+# These are `info` for any collection of weak experiments, so they would bury the other notes.
+_ROUTINE = ["first_stage_f", "conditional_f", "tsls_bias", "direct_effect_size"]
+
+
+def warnings(diagnostics: pd.DataFrame) -> pd.DataFrame:
+    """The reasons to doubt an answer, in the order of the checks: causes first."""
+    return diagnostics[diagnostics.status.isin(["warn", "fail"])]
+
+
+def notes(diagnostics: pd.DataFrame) -> pd.DataFrame:
+    """What was done, and what else is worth knowing."""
+    return diagnostics[(diagnostics.status == "info") & ~diagnostics.diagnostic.isin(_ROUTINE)]
+
 
 def number(value: Any, digits: int = 4) -> str:
     """`digits` significant digits, with an exponent only for the very small or very large."""

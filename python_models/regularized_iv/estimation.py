@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from typing import Self
 
 import numpy as np
 from scipy.linalg import qr
@@ -15,7 +16,7 @@ from regularized_iv.core.bounds import (
 )
 from regularized_iv.core.contrasts import Contrasts
 from regularized_iv.core.estimate import Estimate, Model
-from regularized_iv.core.linalg import is_in_span, outer, scales, whitener
+from regularized_iv.core.linalg import is_in_span, outer, safe_units, scales, whitener
 from regularized_iv.core.moments import Flags, Floats
 from regularized_iv.core.rare_events import eventless_share
 from regularized_iv.core.solve import solve
@@ -32,8 +33,19 @@ from regularized_iv.settings import Settings
 class Estimation:
     """What the checks read. Each part is computed when it is first needed."""
 
-    contrasts: Contrasts
+    contrasts: Contrasts  # in the units below
     settings: Settings
+    unit: Floats  # (M,) of each metric
+
+    @classmethod
+    def of(cls, contrasts: Contrasts, settings: Settings) -> Self:
+        sizes = np.abs(contrasts.effect) + np.sqrt(contrasts.noise_variances().clip(0))
+        unit = safe_units(sizes.max(axis=0, initial=0))
+        return cls(contrasts.in_units(unit), settings, unit)
+
+    @property
+    def slope_unit(self) -> Floats:
+        return self.unit[-1] / self.unit[:-1]
 
     @property
     def drivers(self) -> tuple[str, ...]:
@@ -72,14 +84,20 @@ class Estimation:
     def adaptive(self) -> Adaptive:
         return adaptive(self.contrasts)
 
+    def rescaled(self, changes: Floats) -> tuple[Floats, Floats]:
+        """Changes (N, D) in these units and of a safe size, and the unit of each one's effect."""
+        changes = changes / self.unit[:-1]
+        size = safe_units(np.abs(changes).max(axis=1))
+        return changes / size[:, None], size * self.unit[-1]
+
     @cached_property
     def published(self) -> Model:
-        return self.model(self.default)
+        return self.yardstick if self.default == "jive" else _remembering(self.model(self.default))
 
     @cached_property
     def yardstick(self) -> Model:
         """`jive`, which needs the fewest assumptions."""
-        return self.model("jive")
+        return _remembering(self.model("jive"))
 
     @cached_property
     def eventless(self) -> Floats:
@@ -135,7 +153,9 @@ class Estimation:
             )
 
         # An unmoved or redundant driver makes the system singular, but has no part in the others.
-        rest = Estimation(self.contrasts.select(kept), self.settings).model(name)
+        rest = Estimation(
+            self.contrasts.select(kept), self.settings, self.unit[[*kept, True]]
+        ).model(name)
 
         def estimate(changes: Floats, level: float) -> Estimate:
             found = rest.estimate(changes[:, kept], level)
@@ -144,6 +164,19 @@ class Estimation:
             return replace(found.spanning(unknown, ~known), identified=known)
 
         return replace(model, estimate=estimate)
+
+
+def _remembering(model: Model) -> Model:
+    """The tables and the checks ask for the same effects."""
+    found: dict[tuple[bytes, float], Estimate] = {}
+
+    def estimate(changes: Floats, level: float) -> Estimate:
+        key = changes.tobytes(), level
+        if key not in found:
+            found[key] = model.estimate(changes, level)
+        return found[key]
+
+    return replace(model, estimate=estimate)
 
 
 def _independent(spread: Floats) -> Flags:

@@ -122,7 +122,11 @@ class FitResult:
         coefficients, path = [], []
         for fit in map(self.fit.using, self.fit.estimators):
             coefficients += self._coefficient_rows(fit)
-            path += _path_rows(fit)
+            path += [
+                vars(step) | {"estimator": fit.estimator, "driver": driver, "estimate": slope}
+                for step, slopes in fit.path
+                for driver, slope in zip(fit.settings.drivers, slopes, strict=True)
+            ]
         return coefficients, path
 
     def _coefficient_rows(self, fit: Fit) -> Rows:
@@ -145,15 +149,3 @@ class FitResult:
         table = shape(name, pd.DataFrame(rows).assign(analysis=self.analysis))
         # NaN, unlike pd.NA, can be compared, plotted and passed to NumPy.
         return table.astype(dict.fromkeys(table.select_dtypes("Float64"), float))
-
-
-def _path_rows(fit: Fit) -> Rows:
-    final = fit.coefficients
-    return [
-        vars(step) | {"estimator": fit.estimator, "driver": driver, "estimate": value}
-        for step in fit.path
-        for slopes in [final.estimate if step.slopes is None else step.slopes]
-        for driver, value in zip(
-            fit.settings.drivers, np.where(final.identified, slopes, np.nan), strict=True
-        )
-    ]

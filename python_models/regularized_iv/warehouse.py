@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from regularized_iv import FitResult, InputError, fit
-from regularized_iv.decisions import causal_graph
+from regularized_iv.decisions import causal_graph, cycle_checks
 from regularized_iv.health import health_checks
 from regularized_iv.tables import TABLES, dtype, shape
 
@@ -32,10 +32,9 @@ def fit_all(
         except InputError as error:
             message = f"Analysis {analysis['name']}: {error}"
             return pd.DataFrame({"result_table": ["error"], "text_message": [message]})
-    graph, graph_checks = causal_graph(results, project["confidence_level"])
+    graph, _ = causal_graph(results, project["confidence_level"])
     parts = {name: [getattr(r, name) for r in results] for name in TABLES if name != "causal_graph"}
     parts["causal_graph"] = [graph]
-    parts["diagnostics"].append(graph_checks)
     parts["exclusions"].append(_exclusions(counts))
     return _stack(parts)
 
@@ -56,6 +55,8 @@ def _fit(
     is_variance = driver_moments["metric_a"] == driver_moments["metric_b"]
     as_stats = {"metric_a": "metric", "covariance": "variance"}
     driver_stats = driver_moments[is_variance].rename(columns=as_stats)
+    links = [(other["outcome"], other["drivers"]) for other in project["analyses"]]
+    cycles = cycle_checks((analysis["outcome"], analysis["drivers"]), links)
     return fit(
         _naming_all(arm_stats, analysis["metrics"]),
         arm_covariances,
@@ -68,7 +69,7 @@ def _fit(
         confidence_level=project["confidence_level"],
         driver_stats=_naming_all(driver_stats, analysis["metrics"][1:]),
         driver_covariances=driver_moments[~is_variance],
-        input_diagnostics=health_checks(project, analysis, counts, arm_stats),
+        input_diagnostics=[*health_checks(project, analysis, counts, arm_stats), *cycles],
     )
 
 

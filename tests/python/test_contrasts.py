@@ -78,7 +78,7 @@ def test_effect_estimates_are_weighted_by_the_outcomes_standard_error():
     contrasts = build_contrasts(make_arms([0, 0, 0, 1, 1], [1] * 5, mean, variances, False))
     np.testing.assert_allclose(contrasts.effect, [[1, 2], [3, 4], [5, 6]])
     np.testing.assert_allclose(contrasts.treated, 1)
-    np.testing.assert_allclose(contrasts.weight, [1 / 4, 1 / 9, 1 / 4])
+    np.testing.assert_allclose(contrasts.weight / contrasts.weight[0], [1, 4 / 9, 1])
     np.testing.assert_allclose(contrasts.noise_variances()[:, 0], [4, 9, 4])
 
 

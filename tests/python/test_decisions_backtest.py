@@ -1,11 +1,17 @@
 """riv_backtest, against a simulation's truth."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from benchmarks.decisions.backtest import errors, summarize
 from benchmarks.decisions.worlds import World
+from regularized_iv.core.folds import assign_folds
+from regularized_iv.decisions.backtest import held_out_coefficients
+from regularized_iv.decisions.effects import against_controls
 from regularized_iv.decisions.scores import HeldOut, launch_gain, sign_agreement
+from regularized_iv.decisions.spread import measure_spread
 
 NOISE = np.array([[1.0, 1.4], [1.4, 4.0]])
 
@@ -59,6 +65,23 @@ def test_without_covariances_only_bounds_are_given_and_they_hold_the_measured_va
     assert bounds.value.isna().all()
     assert known.value["tsls"].between(bounds.value_min, bounds.value_max).all()
     assert unknown.value["zero"].equals(known.value["zero"])
+
+
+@pytest.mark.parametrize("known_noise", [True, False])
+def test_each_fold_is_scored_with_the_coefficients_that_fit_would_publish(known_noise):
+    tests = World(tests=200, spread=(4, 4, 0)).draw(np.random.default_rng(6))
+    result = tests.fit(known_noise=known_noise)
+    contrasts, effects = result.fit.contrasts, against_controls(result.sample.arms)
+    scored = held_out_coefficients(result.fit, effects, measure_spread(effects))
+
+    held_out = contrasts.arms.experiment_id[contrasts.arm[assign_folds(contrasts, 5) == 0]]
+    training = replace(tests, stats=tests.stats[~tests.stats.experiment_id.isin(held_out)])
+    published = training.fit(known_noise=known_noise).estimator_comparison.set_index("estimator")
+    assert published.status["adaptive"].iloc[-1] == "not_identified"
+    is_held_out = np.isin(effects.labels["experiment_id"], held_out)
+    for name in ("adaptive", "jive", "tsls"):
+        expected = published.estimate[name].fillna(0).to_numpy()
+        assert scored[name][is_held_out][0, :-1] == pytest.approx(expected)
 
 
 def test_the_best_single_driver_is_the_only_one_that_matters():

@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.decisions import chain
 from benchmarks.decisions.worlds import measure
-from regularized_iv.decisions import causal_graph
+from regularized_iv.decisions import causal_graph, cycle_checks
 
 
 @pytest.fixture(scope="module")
@@ -79,6 +79,17 @@ def test_a_cycle_is_named_and_spares_other_paths(tests):
     assert rows.status.tolist() == ["cycle", "cycle", "ok"]
     assert rows.total_effect.isna().tolist() == [True, True, False]
     assert rows.edge_effect.notna().all()
+
+
+def test_a_cycle_reaches_the_warnings_of_the_analyses_on_it(tests):
+    links = [("b", ["a"]), ("a", ["b"]), ("d", ["c"])]
+    fits = (
+        tests.fit(outcome=y, drivers=x, input_diagnostics=cycle_checks((y, x), links))
+        for y, x in links
+    )
+    rows = pd.concat(result.coefficients for result in fits)
+    assert rows.warnings.tolist() == ["cycle", "cycle", ""]
+    assert rows.status.tolist() == ["doubtful", "doubtful", "ok"]
 
 
 def test_a_path_through_an_unidentified_edge_has_no_total(tests):

@@ -12,7 +12,7 @@ def test_diagnostics_warn_until_a_project_raises_them_to_errors(tmp_path):
     with project.connect() as connection:
         connection.execute(
             "create table riv_diagnostics as from (values ('a', 'ok'), ('b', 'warn'),"
-            " ('c''s', 'warn'), ('d', 'fail')) as t(diagnostic, status)"
+            " ('c''s', 'warn'), ('d', 'fail'), ('e', 'info')) as t(diagnostic, status)"
         )
     inputs = {"riv_summaries": "a.b"}
     results = project.dbt(*SELECTION, variables=inputs)

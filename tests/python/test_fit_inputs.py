@@ -97,6 +97,17 @@ def test_malformed_frames_are_refused(stats, message):
         fit(stats, PAIRS, **SETTINGS)
 
 
+@pytest.mark.parametrize(
+    ("arms_each", "message"),
+    [(300_000, "arm_id has 300,000 values in experiment '0'"), (2, "experiment_id.*300,000 arms")],
+)
+def test_unit_ids_taken_for_arms_or_experiments_are_refused(arms_each, message):
+    unit = np.arange(300_000)
+    stats = pd.DataFrame({"experiment_id": unit // arms_each, "arm_id": unit % arms_each})
+    with pytest.raises(InputError, match=message):
+        fit(stats.assign(metric="y", n=1, mean=0.0, variance=0.0), **SETTINGS)
+
+
 def test_a_misspelt_analysis_is_refused():
     with pytest.raises(InputError, match=r"analysis 'retension'.*Choose from: retention"):
         fit(STATS.assign(analysis="retention"), PAIRS, analysis="retension", **SETTINGS)

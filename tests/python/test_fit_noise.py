@@ -86,5 +86,5 @@ def test_sensitivity_is_what_a_refit_gives(strength, status):
 @pytest.mark.parametrize(("correlation", "is_wrong"), [(0, True), (0.8, False)])
 def test_correlations_that_the_residuals_contradict_are_flagged(correlation, is_wrong):
     stats, _ = simulate_arms(0, (1,), correlation=0.8)
-    warnings = fit(stats, supplied(stats, correlation), **ONE).coefficients.warnings.item()
-    assert ("overstated_noise" in warnings) == is_wrong
+    row = fit(stats, supplied(stats, correlation), **ONE).coefficients.iloc[0]
+    assert (row.status == "doubtful") == row.warnings.startswith("overstated_noise") == is_wrong

@@ -75,6 +75,8 @@ def test_star(shared_data):
     assert "direct_effects" in result.coefficients.warnings.item().split(", ")
     assert set(result.estimator_comparison.status) == {"doubtful"}
     assert set(result.exclusions.reason) == {"one_arm"}
+    named = fit(*frames, outcome="score_1", drivers="score_k", control_arms="regular").coefficients
+    assert (named.status.item(), named.warnings.item()) == ("doubtful", "direct_effects")
 
 
 def test_lipids(shared_data):
@@ -107,3 +109,5 @@ def test_asos_runs_without_covariances(shared_data):
     assert estimates(result, "tsls") == pytest.approx([21.9687873], abs=1e-6)
     assert set(result.exclusions.experiment_id) == {"3b4300", "cf1b96", "df31d1"}
     assert set(result.exclusions.reason) == {"missing_variance"}
+    assert diagnostic(result, "direct_effects").status.item() == "ok"
+    assert diagnostic(result, "direct_effect_size").empty

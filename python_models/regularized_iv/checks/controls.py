@@ -38,11 +38,12 @@ def unknown_controls(subject: Subject) -> Iterator[Check]:
         "such as novelty,"
     )
     for n, name in subject.identified():
+        shift = bias[n] * subject.unit[n]
         if bias[n] > subject.estimate.std_error[n]:
-            grade = WARN, f"{found} could shift the estimate by {bias[n]:.3g}. {HOW_TO_NAME}"
+            grade = WARN, f"{found} could shift the estimate by {shift:.3g}. {HOW_TO_NAME}"
         else:
             grade = INFO, f"{found} goes unseen there. It would be too small to matter."
-        yield Check("unknown_controls", name, bias[n], *grade)
+        yield Check("unknown_controls", name, shift, *grade)
 
 
 def _largest_shared_effect(estimation: Estimation) -> float:

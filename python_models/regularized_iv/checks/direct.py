@@ -11,8 +11,9 @@ from regularized_iv.estimation import Estimation
 
 _LEVEL = 0.01
 # Direct effects that follow the drivers become part of the slopes, and no test can show that.
-# Above this share they are larger than all that the drivers explain, so could account for it.
-_LARGE_SHARE = 0.5
+# At this share their spread is 1.7 times that of what the drivers explain, so that a correlation
+# of about a half between the two would account for the whole estimate.
+_LARGE_SHARE = 0.75
 
 
 def has_direct_effects(estimation: Estimation) -> bool:
@@ -64,7 +65,8 @@ def _size(estimation: Estimation) -> tuple[float, float]:
     contrasts, weight = estimation.contrasts, estimation.contrasts.weight
     direct = float(weight @ estimation.adaptive.direct.variance)
     if estimation.radius is not None:
-        size = np.abs(estimation.adaptive.inference.solution.vector[:-1])
-        direct = max(direct - float(size @ estimation.radius.within @ size), 0)
+        b = np.abs(estimation.adaptive.inference.solution.vector[:-1])
+        direct = max(direct - float(b @ estimation.radius.within @ b), 0)
     total = (contrasts.between - contrasts.within)[-1, -1]
-    return float(np.sqrt(direct / weight.sum())), float(ratio(direct, max(total, direct)))
+    size = np.sqrt(direct / weight.sum()) * estimation.unit[-1]
+    return float(size), float(ratio(direct, max(total, direct)))

@@ -12,6 +12,8 @@ from regularized_iv.core.influence import leave_one_out
 from regularized_iv.core.linalg import ratio
 
 _FEW = 10
+# One experiment then holds over four fifths of the information.
+_ONE = 1.5
 _NOTABLE_SHIFT = 1.0
 
 
@@ -30,7 +32,8 @@ def influential_experiment(subject: Subject) -> Iterator[Check]:
         size = float(ratio(abs(shifts[worst, n]), estimate.std_error[n]))
         which = few(contrasts.arms.experiment_id[contrasts.arm[group == worst]])
         found = (
-            f"Without experiment {which} the estimate would be {without:.3g}, "
+            f"Without experiment {which} the estimate would be "
+            f"{without * subject.unit[n]:.3g}, "
             f"{size:.2g} standard errors away"
         )
         if np.isinf(without):
@@ -47,12 +50,19 @@ def influential_experiment(subject: Subject) -> Iterator[Check]:
 def effective_experiments(subject: Subject) -> Iterator[Check]:
     if subject.solution is None:
         return
-    cluster = subject.solution.equation.contrasts.cluster
-    numbers = effective_number(subject.solution, subject.with_intercept, cluster)
+    contrasts, solution = subject.solution.equation.contrasts, subject.solution
+    numbers = effective_number(solution, subject.with_intercept, independent_groups(contrasts))
+    information = solution.loading(subject.with_intercept).T ** 2 * solution.equation.variance
+    largest = contrasts.arms.experiment_id[contrasts.arm[information.argmax(axis=1)]]
     for n, name in subject.identified():
-        found = f"The estimate rests on the equivalent of {numbers[n]:.3g} equal experiments."
-        if numbers[n] < _FEW:
-            grade = INFO, f"{found} riv_influence shows the largest."
+        found = (
+            f"The estimate rests on the equivalent of {numbers[n]:.3g} equal experiments, "
+            f"most of all on {largest[n]}."
+        )
+        if numbers[n] < _ONE:
+            grade = WARN, f"{found} A direct effect there would go unseen. Run others as large."
+        elif numbers[n] < _FEW:
+            grade = INFO, found
         else:
             grade = PASS, found
         yield Check("effective_experiments", name, numbers[n], *grade)

@@ -12,8 +12,6 @@ from regularized_iv.estimation import Estimation
 
 # About how far a metric pair's correlation differs between populations.
 _DOUBT = 0.1
-# Variances from heavy-tailed units can be overstated by nearly this much without any fault.
-_TOO_CLOSE = 0.75
 _LEVEL = 0.001
 GIVE_COVARIANCES = "Give the covariances, or riv_noise_correlations."
 
@@ -26,7 +24,10 @@ def unknown_noise(subject: Subject) -> Iterator[Check]:
     metrics = ", ".join(np.array(arms.metrics, dtype=object)[arms.unknown.any(axis=(0, 1))])
     lacking = arms.unknown.any(axis=(1, 2)).sum()
     found = f"{lacking:,} of {len(arms.n):,} arms lack covariances between {metrics}."
-    widths = (np.where(e.identified, e.width, np.inf) for e in (subject.estimate, subject.as_given))
+    widths = (
+        np.where(e.identified, e.width * subject.unit, np.inf)
+        for e in (subject.estimate, subject.as_given)
+    )
     for name, wide, narrow in zip(subject.names, *widths, strict=True):
         factor = float(ratio(wide, narrow)) if np.isfinite([wide, narrow]).all() else np.nan
         if np.isfinite(factor):
@@ -50,13 +51,14 @@ def noise_sensitivity(subject: Subject) -> Iterator[Check]:
     if span is not None:
         shifts = np.abs(subject.changes) @ np.maximum(span.upper - slopes, slopes - span.lower)
     for n, name in subject.identified():
-        reach = f"by up to {shifts[n]:.3g}" if span else "without limit"
+        shift = shifts[n] * subject.unit[n]
+        reach = f"by up to {shift:.3g}" if span else "without limit"
         found = f"An error of {_DOUBT} in the supplied correlations moves the estimate {reach}"
         if shifts[n] > subject.estimate.width[n] / 2:
             grade = WARN, f"{found}, more than the interval allows. Measure the covariances."
         else:
             grade = PASS, f"{found}, which the interval allows for."
-        yield Check("noise_sensitivity", name, shifts[n], *grade)
+        yield Check("noise_sensitivity", name, shift, *grade)
 
 
 def overstated_noise(estimation: Estimation) -> Iterator[Check]:
@@ -65,7 +67,7 @@ def overstated_noise(estimation: Estimation) -> Iterator[Check]:
     if arms.supplied is None or arms.unknown is not None:
         return
     test = estimation.adaptive.direct_test
-    if test.dispersion < _TOO_CLOSE and test.p_low < _LEVEL:
+    if test.p_low < _LEVEL:
         message = (
             f"The supplied correlations between {', '.join(arms.metrics)} are wrong: the residuals "
             f"have only {test.dispersion:.0%} of the variance that they imply. That biases the "

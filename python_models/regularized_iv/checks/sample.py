@@ -77,8 +77,8 @@ def control_arms(sample: Sample) -> Iterator[Check]:
     if known < total:
         lacking = arms.arm_id[~np.isin(arms.experiment, controls["of"])]
         message += (
-            f" {total - known:,} experiments have no known control: their arms have names such as "
-            f"{few(lacking)}. {HOW_TO_NAME}"
+            f" {total - known:,} experiments have no known control among their arms "
+            f"({few(lacking)}). {HOW_TO_NAME}"
         )
     yield Check("control_arms", None, known / total, INFO, message.strip())
 

@@ -36,7 +36,7 @@ def identification(subject: Subject) -> Iterator[Check]:
             grade = WARN, message
         else:
             grade = PASS, f"The experiments identify the effect of {name}."
-        width = estimate.width[n] if estimate.identified[n] else np.nan
+        width = estimate.width[n] * subject.unit[n] if estimate.identified[n] else np.nan
         yield Check("identification", name, width, *grade)
 
 
@@ -143,13 +143,13 @@ def tsls_bias(estimation: Estimation) -> Iterator[Check]:
     if estimation.radius is not None:
         return
     contrasts, level = estimation.contrasts, estimation.settings.confidence_level
-    corrected, plain = (
-        model.estimate(np.eye(len(estimation.drivers)), level)
-        for model in (estimation.adaptive.model, estimation.as_given("tsls"))
-    )
-    noise = contrasts.within[:-1] @ np.append(-corrected.value, 1)
-    biases = pseudo_inverse(contrasts.between[:-1, :-1]) @ noise
-    multiples = ratio(np.abs(biases), plain.std_error)
+    model = estimation.published if estimation.default == "adaptive" else estimation.yardstick
+    corrected = model.estimate(np.eye(len(estimation.drivers)), level)
+    b, inverse = np.append(-corrected.value, 1), pseudo_inverse(contrasts.between[:-1, :-1])
+    biases = inverse @ contrasts.within[:-1] @ b
+    variance = np.diag(inverse) * abs(b @ contrasts.between @ b) / contrasts.count.sum()
+    multiples = ratio(np.abs(biases), np.sqrt(variance))
+    biases *= estimation.slope_unit
     for j in np.flatnonzero(corrected.identified):
         found = (
             f"Noise would shift a plain trend line through the experiments by {biases[j]:+.3g} "

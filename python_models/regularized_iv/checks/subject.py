@@ -17,7 +17,8 @@ class Subject:
     """The published estimator's effects of N changes: single drivers, or scenarios."""
 
     estimation: Estimation
-    changes: Floats  # (N, D)
+    changes: Floats  # (N, D) in the estimation's units
+    unit: Floats  # (N,) turns a figure about an effect into the user's units
     names: tuple[str, ...]
 
     @cached_property

@@ -27,12 +27,15 @@ def _analysis(connection: duckdb.DuckDBPyConnection, name: str) -> str:
     first = coefficients.iloc[0]
     level = display.percent(first.confidence_level)
     label = "" if name == first.outcome else f"{name}: "
+    checks, statuses = rows("diagnostics"), set(coefficients.status)
+    caveats = [f"{key}: {text}" for key, text in display.STATUS_CAVEATS.items() if key in statuses]
     parts = [
         f"{label}Change in {first.outcome} when a driver rises by one, "
         f"from {first.n_experiments:,} experiment{'' if first.n_experiments == 1 else 's'}",
         _coefficients(coefficients, level),
         _scenarios(rows("scenario_effects"), level),
-        _warnings(coefficients, rows("diagnostics")),
+        _list("Warnings", [*_messages(display.warnings(checks)), *caveats]),
+        _list("Notes", _messages(display.notes(checks))),
         _exclusions(rows("exclusions")),
     ]
     return "\n\n".join(filter(None, parts))
@@ -63,12 +66,16 @@ def _scenarios(rows: pd.DataFrame, level: str) -> str:
     )
 
 
-def _warnings(coefficients: pd.DataFrame, diagnostics: pd.DataFrame) -> str:
-    statuses = set(coefficients.status)
-    notes = [f"{name}: {text}" for name, text in display.STATUS_CAVEATS.items() if name in statuses]
-    for row in diagnostics[diagnostics.status.isin(["warn", "fail"])].itertuples():
-        subject = "" if pd.isna(row.driver) else f" ({row.driver})"
-        notes.append(f"{row.diagnostic}{subject}: {with_flags(str(row.message))}")
+def _messages(diagnostics: pd.DataFrame) -> list[str]:
+    """A message that several drivers share is given once."""
+    messages = []
+    for (name, message), rows in diagnostics.groupby(["diagnostic", "message"], sort=False):
+        drivers = ", ".join(rows.driver.dropna())
+        messages.append(f"{name}{drivers and f' ({drivers})'}: {with_flags(str(message))}")
+    return messages
+
+
+def _list(heading: str, notes: list[str]) -> str:
     width = min(shutil.get_terminal_size().columns, 100)
     lines = [
         textwrap.fill(
@@ -76,7 +83,7 @@ def _warnings(coefficients: pd.DataFrame, diagnostics: pd.DataFrame) -> str:
         )
         for note in notes
     ]
-    return "\n".join(["Warnings", *lines]) if lines else ""
+    return "\n".join([heading, *lines]) if lines else ""
 
 
 def _exclusions(rows: pd.DataFrame) -> str:

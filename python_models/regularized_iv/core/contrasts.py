@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from regularized_iv.core.linalg import cross, group_sums
+from regularized_iv.core.linalg import cross, group_sums, outer
 from regularized_iv.core.moments import ArmMoments, Flags, Floats, Ints
 
 _BLOCK_ENTRIES = 250_000
@@ -29,7 +29,7 @@ class Contrasts:
     """
 
     arms: ArmMoments  # one-unit arms hold a pooled covariance; not cut down by `subset`
-    arm_size: Floats  # (A,) units, or 1 / the outcome's variance for effect estimates
+    arm_size: Floats  # (A,) units, or for effect estimates the outcome's relative precision
     arm: Ints  # (K,) row of `arms`
     effect: Floats  # (K, M) the arm's mean less that of the rest of its experiment
     treated: Floats  # (K,) the same contrast of "is treated"; 0 where no control is known
@@ -91,6 +91,14 @@ class Contrasts:
         """The contrasts flagged in `keep` (K,), such as `is_training[contrasts.cluster]`."""
         per_contrast = [f.name for f in fields(self) if f.name not in ("arms", "arm_size")]
         return replace(self, **{name: getattr(self, name)[keep] for name in per_contrast})
+
+    def in_units(self, unit: Floats) -> "Contrasts":
+        """The same contrasts with each metric divided by its unit (M,)."""
+        if (unit == 1).all():
+            return self
+        arms = self.arms
+        arms = replace(arms, mean=arms.mean / unit, covariance=arms.covariance / outer(unit))
+        return replace(self, arms=arms, effect=self.effect / unit)
 
     def with_covariance(self, covariance: Floats) -> "Contrasts":
         """The same contrasts under another `arms.covariance`."""
@@ -204,7 +212,7 @@ def _arm_sizes(arms: ArmMoments) -> Floats:
     total = np.bincount(arms.experiment, variance)[arms.experiment]
     # An experiment that reports no error at all counts as much as the most precise one.
     smallest = total[total > 0].min() if total.any() else 1.0
-    return 1 / np.where(total > 0, np.maximum(variance, _EXACT * total), smallest)
+    return smallest / np.where(total > 0, np.maximum(variance, _EXACT * total), smallest)
 
 
 def pool_single_units(arms: ArmMoments) -> ArmMoments:

@@ -9,8 +9,9 @@ from regularized_iv.core.solve import Solution
 _BLOCK_ENTRIES = 250_000
 # Keeps the system solvable when one group alone decides a coefficient.
 _DAMPING = 1 - 1e-9
-# A driver is lost when the square of its first-stage z-score falls to about this.
-_LEAST_INFORMATION = 2.0
+# A driver is lost when the square of its first-stage z-score falls to this, which must be above
+# the ridge: that much is left even when no experiment is.
+_LEAST_INFORMATION = 4.0
 
 
 def deletions(solution: Solution, group: Ints) -> tuple[Floats, Floats, Floats]:
@@ -40,7 +41,9 @@ def leave_one_out(solution: Solution, group: Ints) -> Floats:
     _, change, growth = (values[:, :-1] for values in deletions(solution, of_part))
     squares = solution.directions[:, moved] ** 2
     information = squares.sum(axis=1) / (squares @ solution.strength[moved] ** -2.0).clip(1e-300)
-    is_lost = (growth < 0) | (growth * _LEAST_INFORMATION > information + 1)
+    is_lost = (growth < 0) | (
+        growth * _LEAST_INFORMATION > information.clip(max=0.1 / (1 - _DAMPING)) + 1
+    )
     return np.where(is_lost | (np.ptp(group) == 0), np.nan, -change)
 
 

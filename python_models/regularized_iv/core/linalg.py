@@ -58,6 +58,14 @@ def scales(matrices: Floats) -> Floats:
     return np.sqrt(np.where(variance > 0, variance, 1))
 
 
+def safe_units(sizes: Floats) -> Floats:
+    """Powers of two that bring sizes within 1e10 of one, where their 16th powers do not overflow.
+
+    Ordinary sizes get a unit of one, so that nothing need be copied.
+    """
+    return 2.0 ** (64 * np.round(np.frexp(sizes)[1] / 64))
+
+
 def whitener(matrix: Floats, tolerance: float = _RANK_TOLERANCE) -> Floats:
     """W with W' matrix W = I, and as many columns as the matrix has rank."""
     scale, values, vectors = _spectrum(matrix)

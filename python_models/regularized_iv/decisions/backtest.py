@@ -23,7 +23,7 @@ _MANY_EXPERIMENTS = 4000
 
 def backtest(fit: Fit, effects: Effects, spread: Spread) -> pd.DataFrame:
     rows, n_experiments = [], len(np.unique(effects.control))
-    for method, coefficients in _held_out_coefficients(fit, effects, spread).items():
+    for method, coefficients in held_out_coefficients(fit, effects, spread).items():
         figures = np.full((len(_MEASURES), len(_FIGURES)), np.nan)
         if coefficients is not None:
             figures[:] = [
@@ -34,7 +34,7 @@ def backtest(fit: Fit, effects: Effects, spread: Spread) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["method", "measure", *_FIGURES, "n_experiments"])
 
 
-def _held_out_coefficients(fit: Fit, effects: Effects, spread: Spread) -> dict[str, Floats | None]:
+def held_out_coefficients(fit: Fit, effects: Effects, spread: Spread) -> dict[str, Floats | None]:
     """For each method, (N, D + 1): each arm's slopes and intercept, from the other folds.
 
     They are those that predictions would use: zero along what is not identified. A method that
@@ -90,5 +90,5 @@ def _summary(ends: Floats, effects: Effects) -> tuple[float, float, float, float
     if lowest < highest:
         return np.nan, np.nan, lowest, highest
     sums = effects.cluster_sums(ends[0] - lowest) / len(effects)
-    std_error = np.sqrt(len(sums) * sums.var(ddof=1)) if len(sums) > 1 else np.nan
+    std_error = np.hypot.reduce(sums) / np.sqrt(1 - 1 / len(sums)) if len(sums) > 1 else np.nan
     return lowest, std_error, lowest, highest

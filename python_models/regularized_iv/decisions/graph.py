@@ -14,9 +14,10 @@ import pandas as pd
 
 from regularized_iv.checks.check import WARN, Check
 from regularized_iv.decisions.edges import Analysis, Uncertain, read_edges
-from regularized_iv.settings import Settings
 from regularized_iv.status import CYCLE, STATUSES, gravest
 from regularized_iv.tables import TABLES
+
+Link = tuple[str, Sequence[str]]  # an analysis's outcome and drivers
 
 
 def causal_graph(
@@ -27,19 +28,38 @@ def causal_graph(
     `confidence_level` must be that of the fits.
     """
     graph = _Graph(list(results), confidence_level)
+    checks = [
+        (result.analysis, *check)
+        for result, link in zip(results, graph.links, strict=True)
+        for check in cycle_checks(link, graph.links)
+    ]
     rows = [row for cause in sorted(graph.reach) for row in graph.rows(cause)]
     return (
         pd.DataFrame(rows, columns=TABLES["causal_graph"]),
-        pd.DataFrame(graph.cycle_checks(), columns=["analysis", *Check._fields]),
+        pd.DataFrame(checks, columns=["analysis", *Check._fields]),
     )
+
+
+def cycle_checks(link: Link, links: Sequence[Link]) -> list[Check]:
+    """For one of a project's analyses. It needs no fit, so can be among the fit's inputs."""
+    reach, (outcome, drivers) = _reach(links), link
+    if not reach[outcome].intersection(drivers):
+        return []
+    loop = sorted(metric for metric in reach[outcome] if outcome in reach[metric])
+    message = (
+        f"The analyses form a cycle among {', '.join(loop)}: each is both a cause and an effect "
+        "of the others, so a coefficient may measure the reverse effect. Remove the driver that "
+        "points backward."
+    )
+    return [Check(CYCLE, None, len(loop), WARN, message)]
 
 
 class _Graph:
     def __init__(self, analyses: list[Analysis], confidence_level: float) -> None:
         self.analyses, self.confidence_level = analyses, confidence_level
-        self.settings = [analysis.fit.settings for analysis in analyses]
+        self.links = [(a.fit.settings.outcome, a.fit.settings.drivers) for a in analyses]
         self.edges = read_edges(analyses, confidence_level)
-        self.reach = _reach(self.settings)
+        self.reach = _reach(self.links)
 
     def rows(self, cause: str) -> list[tuple]:
         rows: list[tuple] = []
@@ -56,20 +76,6 @@ class _Graph:
                 ends = total.ends if total is edge else total.interval(self.confidence_level)
                 rows.append((cause, effect, *direct, total.value, *ends, total.status))
         return rows
-
-    def cycle_checks(self) -> list[tuple]:
-        checks = []
-        for analysis, own in zip(self.analyses, self.settings, strict=True):
-            downstream = self.reach[own.outcome]
-            loop = sorted(metric for metric in downstream if own.outcome in self.reach[metric])
-            if downstream.intersection(own.drivers):
-                message = (
-                    f"The analyses form a cycle among {', '.join(loop)}: each is both a cause and "
-                    "an effect of the others, so riv_causal_graph gives no total effect through "
-                    "them. Remove the driver that points backward."
-                )
-                checks.append((analysis.analysis, *Check(CYCLE, None, len(loop), WARN, message)))
-        return checks
 
     def _total(
         self, cause: str, effect: str, totals: dict[str, Uncertain | None]
@@ -106,15 +112,15 @@ class _Graph:
             size = (-len(self.edges[number]), -len(analysis.sample.experiments))
             return cause not in routes, -len(routes), status, *size, analysis.analysis
 
-        return min((n for n, own in enumerate(self.settings) if own.outcome == effect), key=rank)
+        return min((n for n, link in enumerate(self.links) if link[0] == effect), key=rank)
 
 
-def _reach(analyses: list[Settings]) -> dict[str, set[str]]:
+def _reach(links: Sequence[Link]) -> dict[str, set[str]]:
     """The metrics that each one reaches by one or more edges (Warshall's algorithm)."""
-    reach: dict[str, set[str]] = {own.outcome: set() for own in analyses}
-    for own in analyses:
-        for driver in own.drivers:
-            reach.setdefault(driver, set()).add(own.outcome)
+    reach: dict[str, set[str]] = {outcome: set() for outcome, _ in links}
+    for outcome, drivers in links:
+        for driver in drivers:
+            reach.setdefault(driver, set()).add(outcome)
     for middle in reach:
         for reached in reach.values():
             if middle in reached:

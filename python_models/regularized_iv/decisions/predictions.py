@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import ndtr
 
 from regularized_iv.analysis import Fit
-from regularized_iv.core.linalg import ratio
+from regularized_iv.core.linalg import blocks, ratio
 from regularized_iv.core.moments import Floats
 from regularized_iv.decisions.best_arm import prob_best
 from regularized_iv.decisions.effects import Effects
@@ -61,8 +61,10 @@ def _forecast(
 
     # The common direct effect makes up for any error in the coefficients at its own centre.
     lever = drivers.mean - np.outer(arms.is_treated, direct.centre)
-    from_slopes = (lever @ slopes.covariance * lever).sum(axis=1)
-    from_slopes += np.tensordot(drivers.covariance, slopes.covariance, 2)
+    errors = slopes.errors
+    from_slopes = ((lever @ errors) ** 2).sum(axis=1)
+    for rows in blocks(drivers.covariance):
+        from_slopes[rows] += (drivers.covariance[rows] @ errors * errors).sum(axis=(1, 2))
 
     level, common = spread.levels(arms), arms.is_treated * direct.common_variance
     from_direct = common + direct.variance(level, spread.strength(arms.value, level))

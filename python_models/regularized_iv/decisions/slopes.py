@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import chdtri, ndtri
 
 from regularized_iv.analysis import Effect, Fit
-from regularized_iv.core.linalg import outer, ratio, scales
+from regularized_iv.core.linalg import ratio, square_root
 from regularized_iv.core.moments import Flags, Floats
 from regularized_iv.decisions.effects import Effects
 from regularized_iv.decisions.spread import Spread
@@ -30,11 +30,10 @@ class Slopes:
         return self.basis @ np.nan_to_num(self.effect.estimate)
 
     @property
-    def covariance(self) -> Floats:
-        """(D, D): of `beta`, enlarged to match the longer side of each interval."""
-        covariance = np.nan_to_num(self.effect.covariance)
-        factor = (not self.is_bounded) * self._reach / self.z / scales(covariance)
-        return self.basis @ (covariance * outer(factor)) @ self.basis.T
+    def errors(self) -> Floats:
+        """(D, R): independent errors in `beta`, enlarged to each interval's longer side."""
+        std_error = (not self.is_bounded) * self._reach / self.z
+        return self.basis * std_error @ square_root(np.nan_to_num(self.effect.correlation))
 
     @property
     def can_predict(self) -> bool:

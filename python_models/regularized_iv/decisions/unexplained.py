@@ -37,7 +37,9 @@ def fit_unexplained(effects: Effects, beta: Floats, spread: Spread) -> Unexplain
         centred = residual - treated * (_shares(treated / total) @ residual)
         df = max(len(x) - int(np.count_nonzero(beta) + treated.any()), 1)
         excess, count = centred**2 * len(x) / df - least_noise, np.full(len(x), df / len(x))
-        sources = regress_variance(excess, least_noise, features, count, total)
+        unit = np.median(total)
+        sources = regress_variance(excess / unit, least_noise / unit, features, count, total / unit)
+        sources *= unit
         error = variance_error(least_noise + features @ sources, count)
         fitted = np.median(features @ sources)
         sources[0] += np.hypot(fitted, _LEAST_IN_ERRORS * error) - fitted

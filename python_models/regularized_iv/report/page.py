@@ -59,7 +59,8 @@ def _analysis(everything: Results, name: str) -> dict[str, Any]:
         "name": name,
         "fit": next(coefficients.itertuples()),
         "answers": wording.answers(coefficients, results["estimator_comparison"]),
-        "warnings": _warnings(diagnostics),
+        "warnings": _by_check(display.warnings(diagnostics)),
+        "notes": _by_check(display.notes(diagnostics)),
         "diagnostics": list(diagnostics.itertuples()),
         "estimator_charts": charts.estimators(results),
         "effect_charts": charts.effects(results),
@@ -80,11 +81,8 @@ def _analysis(everything: Results, name: str) -> dict[str, Any]:
     }
 
 
-def _warnings(diagnostics: pd.DataFrame) -> list[list[Any]]:
-    """One list for each check that did not pass, however many drivers it names. Failures first."""
-    rows = diagnostics[diagnostics.status.isin(["warn", "fail"])].sort_values(
-        "status", kind="stable"
-    )
+def _by_check(rows: pd.DataFrame) -> list[list[Any]]:
+    """One list for each check, however many drivers it names."""
     return [_rows(of_check) for _, of_check in rows.groupby("diagnostic", sort=False)]
 
 

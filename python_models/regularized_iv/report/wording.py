@@ -50,6 +50,8 @@ def _sentence(row: Any, sign: int) -> str:
         near, far = (row.ci_lower, row.ci_upper) if sign > 0 else (-row.ci_upper, -row.ci_lower)
         amount = interval(near, far, DIGITS)
     verb = "raises" if sign > 0 else "lowers"
+    if row.status == "doubtful":
+        verb = f"seems to {verb[:-1]}"
     return f"Raising {row.driver} by one {verb} {row.outcome} by {amount}."
 
 
