@@ -44,8 +44,11 @@ def _why_unidentified(subject: Subject, n: int) -> str:
     estimation, is_changed = subject.estimation, subject.changes[n] != 0
     contrasts, drivers = estimation.contrasts, np.array(estimation.drivers, dtype=object)
     unknown = f"so the effect of {subject.names[n]} is unknown"
+    inflation, related = (values[is_changed] for values in _inflation(contrasts))
+    lacks_covariances = f"Covariances are missing and the effects are small, {unknown}. "
+    lacks_covariances += GIVE_COVARIANCES
     if estimation.radius is not None and subject.as_given.identified[n]:
-        return f"Covariances are missing and the effects are small, {unknown}. {GIVE_COVARIANCES}"
+        return lacks_covariances
     if (unmoved := is_changed & ~moved_drivers(contrasts)).any():
         return (
             f"No experiment moved {few(drivers[unmoved])} clearly beyond its noise, {unknown}. "
@@ -53,7 +56,9 @@ def _why_unidentified(subject: Subject, n: int) -> str:
         )
     if contrasts.count.sum() < len(drivers) + 2:
         return f"There are too few experiments for the drivers, {unknown}. Add experiments."
-    related = _inflation(contrasts)[1][is_changed].any(axis=0) & moved_drivers(contrasts)
+    if estimation.radius is not None and (inflation < _INFLATION).all():
+        return lacks_covariances
+    related = related.any(axis=0) & moved_drivers(contrasts)
     if related.sum() > 1:
         return (
             f"Experiments moved {', '.join(drivers[related])} only together, {unknown}. "
