@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from regularized_iv.checks.check import INFO, WARN, Check, few
+from regularized_iv.checks.check import INFO, TOLERABLE_BIAS, WARN, Check, few
 from regularized_iv.checks.direct import shared_direct_effect
 from regularized_iv.checks.subject import Subject
 from regularized_iv.core.direct import variance_error
@@ -39,7 +39,7 @@ def unknown_controls(subject: Subject) -> Iterator[Check]:
     )
     for n, name in subject.identified():
         shift = bias[n] * subject.unit[n]
-        if bias[n] > subject.estimate.std_error[n]:
+        if bias[n] > TOLERABLE_BIAS * subject.estimate.std_error[n]:
             grade = WARN, f"{found} could shift the estimate by {shift:.3g}. {HOW_TO_NAME}"
         else:
             grade = INFO, f"{found} goes unseen there. It would be too small to matter."

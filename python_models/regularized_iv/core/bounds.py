@@ -23,6 +23,8 @@ from regularized_iv.core.solve import Solution
 _MOVED = 2.0
 # The chance that the largest effect of an unmoved driver passes for a real one.
 _FLUKE = 0.02
+# Beyond this the t distribution is normal anyway.
+_MOST_DILUTED = 1e3
 
 
 @dataclass(frozen=True)
@@ -152,8 +154,8 @@ def _tests_at_ends(
         sampling = equation.noise_covariance(rows, b, b).clip(0) + extra(b, b)
         widest = np.maximum(variance + (sampling - noise).clip(0), sampling)
         # The part that residuals measure is now a smaller share, so its error matters less.
-        most_df = equation.contrasts.arms.variance_df
-        wald = ScoreTest(widest, (df * (widest / variance).clip(max=1e3) ** 2).clip(max=most_df))
+        spare = df * (np.minimum(widest, _MOST_DILUTED * variance) / variance) ** 2
+        wald = ScoreTest(widest, spare.clip(max=equation.contrasts.arms.variance_df))
         given = inference.profiled(wald, changes, b, np.zeros(len(end)))
         return replace(
             given,

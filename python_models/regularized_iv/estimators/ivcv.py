@@ -37,7 +37,10 @@ def depths(contrasts: Contrasts, x: Floats) -> Ints:
     floor = 1e-12 / contrasts.weight.sum() * np.eye(rank)
     white, statistic = (x @ basis).transpose(1, 2, 0), np.empty(x.shape[:2])
     for rows, noise in contrasts.noise_blocks():
-        solved = np.linalg.solve(basis.T @ noise[:, :-1, :-1] @ basis + floor, white[rows])
+        own = basis.T @ noise[:, :-1, :-1] @ basis
+        # Where the noise is singular but large, rounding would swallow the floor.
+        own += floor + _SINGULAR * np.linalg.trace(own)[:, None, None] * np.eye(rank)
+        solved = np.linalg.solve(own, white[rows])
         statistic[:, rows] = np.abs((white[rows] * solved).sum(axis=1)).T
     return np.searchsorted(chdtri(max(rank, 1), THRESHOLDS[1:]), statistic)
 

@@ -24,7 +24,9 @@ def liml(contrasts: Contrasts) -> Model:
     between, within = contrasts.between, contrasts.pooled_covariance
     basis = whitener(between[:-1, :-1])
     fits_exactly = whitener(between).shape[1] == basis.shape[1]
-    root = 0.0 if fits_exactly or not within.any() else smallest_ratio(between, within)
+    root = smallest_ratio(between, within)
+    # An infinite root means that there is no noise to take out.
+    root = 0.0 if fits_exactly or not within.any() or np.isinf(root) else root
     moments = basis.T @ (between - root * within)[:-1]
     b = np.append(-basis @ np.linalg.lstsq(moments[:, :-1] @ basis, moments[:, -1])[0], 1)
 
