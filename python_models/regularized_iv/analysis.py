@@ -111,7 +111,9 @@ class Effect:
     """The effects of N changes. Every figure of one that is not identified is NaN."""
 
     def __init__(self, fit: Fit, changes: Floats) -> None:
-        self._fit, self._changes = fit, changes
+        # Holding the fit, which holds its coefficients, would keep both from being freed.
+        self._model, self._checks, self._changes = fit._model, fit._checks, changes
+        self._estimation, self._estimator = fit.estimation, fit.estimator
         self._rescaled, unit = fit.estimation.rescaled(changes)
         solution = fit._model.solution
         # Where identification takes no interval, a backtest is spared most of the work.
@@ -162,12 +164,12 @@ class Effect:
 
     @cached_property
     def _found(self) -> Estimate:
-        return self._fit._model.estimate(self._rescaled, self._fit.settings.confidence_level)
+        return self._model.estimate(self._rescaled, self._estimation.settings.confidence_level)
 
     @cached_property
     def _verdicts(self) -> list[tuple[str, list[Check]]]:
-        own = own_status(self._fit.estimation, self._fit.estimator, self._rescaled, self._found)
-        return list(map(judge, own, self._fit._checks.bearing_on(self._changes)))
+        own = own_status(self._estimation, self._estimator, self._rescaled, self._found)
+        return list(map(judge, own, self._checks.bearing_on(self._changes)))
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,7 @@ from regularized_iv.core.direct import variance_error
 from regularized_iv.core.moments import Floats
 from regularized_iv.estimation import Estimation
 
-HOW_TO_NAME = (
-    "Name the controls with riv_control_arms (`control_arms` in Python), or mark them with "
-    "is_control."
-)
+HOW_TO_NAME = "Name the controls with riv_control_arms, or mark them with is_control."
 # Standard errors that the shared effect may lie above its estimate.
 _MARGIN = 2
 
