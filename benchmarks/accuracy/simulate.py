@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
+from benchmarks.accuracy.faults import Draw, Fault, spoil
 from regularized_iv.core.linalg import group_sums
 from regularized_iv.core.moments import ArmMoments, Floats, Ints
 
@@ -16,7 +17,7 @@ _RATE = 0.02
 @dataclass(frozen=True)
 class World:
     name: str
-    effects: str = "normal"  # normal, t3, sparse or axis (each arm moves one driver)
+    effects: str = "normal"  # normal, t3, sparse, rare or axis (each arm moves one driver)
     experiments: int = 1000
     drivers: int = 1
     signal: float = 1.0  # variance of true effects, over a typical contrast's noise variance
@@ -32,6 +33,7 @@ class World:
     imbalance: float = 0.5  # arm sizes are uniform within this share of their experiment's
     controls: bool = True  # whether the fit is told which arm is the control
     units: str = ""  # normal, revenue or binary to draw each unit; else moments are drawn
+    faults: tuple[Fault, ...] = ()  # drawn last, so that the draw without them is the same
 
     @property
     def slopes(self) -> Floats:
@@ -61,6 +63,9 @@ def simulate(world: World, rng: np.random.Generator) -> ArmMoments:
     else:
         mean, covariance = _normal_moments(rng, n, loadings, spread, shift)
     baseline = rng.normal(5, 1, (len(arms), world.drivers + 1))[experiment]
+    draw = Draw(experiment, is_control, n, shift[:, :-1], world.slopes, mean, covariance)
+    for fault in world.faults:
+        spoil(fault, draw, rng)
     return ArmMoments(
         metrics=(*(f"x{j}" for j in range(world.drivers)), "y"),
         experiment_id=experiment.astype(object),
@@ -88,6 +93,8 @@ def _true_shifts(world: World, rng: np.random.Generator, size: Floats) -> Floats
         unit /= np.sqrt(rng.chisquare(3, (arms, 1)))
     if world.effects == "sparse":
         unit *= np.where(rng.random((arms, 1)) < 0.04, 0.9 / 0.04, 0.1 / 0.96) ** 0.5
+    if world.effects == "rare":
+        unit *= (rng.random((arms, 1)) < 0.04) / np.sqrt(0.04)
     drivers = np.sqrt(world.signal) * unit + world.common_lift
     direct = world.direct * rng.normal(size=arms)
     if world.direct_follows == "noise":
