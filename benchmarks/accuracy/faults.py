@@ -32,8 +32,8 @@ class Draw:
     covariance: Floats
 
 
-def spoil(fault: Fault, draw: Draw, rng: np.random.Generator) -> Flags:
-    """Change the draw's means and covariances in place. Returns (A,), the arms that were hit."""
+def spoil(fault: Fault, draw: Draw, rng: np.random.Generator) -> None:
+    """Change the draw's means and covariances in place."""
     experiment, count = draw.experiment, draw.experiment[-1] + 1
     chosen = rng.choice(count, max(1, round(fault.share * count)), replace=False)
     is_last = np.diff(experiment, append=count) != 0
@@ -56,7 +56,6 @@ def spoil(fault: Fault, draw: Draw, rng: np.random.Generator) -> Flags:
         shift = _SHIFTS[fault.kind](fault, draw, size, error, rng)
         shift[:, -1] *= 1 + fault.scatter * rng.uniform(-1, 1, count)[experiment]
         draw.mean[:] += shift
-    return hit
 
 
 def _logging(f: Fault, draw: Draw, size: Floats, error: Floats, rng: np.random.Generator) -> Floats:

@@ -17,9 +17,12 @@ from regularized_iv.status import OK
 
 @dataclass(frozen=True)
 class Score:
+    loss: float
     ratios: Floats  # each peer's squared error over that of `adaptive`
     coverage: float
     width: float  # median width over that of a fixed interval that would cover 95%
+    ok: float  # the share of statuses
+    ok_and_wrong: float  # the share that are `ok` with an interval that misses the truth
 
 
 def draws(world: World, count: int) -> Iterator[Contrasts]:
@@ -35,23 +38,39 @@ def coefficients(contrasts: Contrasts) -> Effect:
 
 
 def score(world: World, count: int) -> Score:
-    rows = []
+    rows, is_ok = [], []
     for contrasts in draws(world, count):
         estimate = coefficients(contrasts)
         # Declining to answer counts as an infinite error.
         own = np.array([estimate.ci_lower, estimate.ci_upper, estimate.estimate])
         published = np.where(estimate.identified, own, [[-np.inf], [np.inf], [np.inf]])
         rows.append([*published, *peer_slopes(contrasts)])
-    errors = np.array(rows) * world.scales[:-1] / world.scales[-1] - world.slopes
+        is_ok.append(estimate.status == OK)
+    errors = errors_of(world, np.array(rows))
     lower, upper, own = errors[:, 0], errors[:, 1], errors[:, 2]
-    # LIML and JIVE have no finite moments, so each estimator's worst 5% of draws are dropped.
-    losses = np.sort((errors[:, 2:] ** 2).sum(axis=2), axis=0)[: round(0.95 * count)].mean(axis=0)
+    losses, covers = loss(errors[:, 2:]), (lower <= 0) & (upper >= 0)
     needed = 2 * np.quantile(np.abs(own), 0.95, axis=0, method="inverted_cdf")
     return Score(
+        loss=losses[0],
         ratios=losses[1:] / losses[0],
-        coverage=float(np.mean((lower <= 0) & (upper >= 0))),
+        coverage=float(covers.mean()),
         width=float(np.mean(np.median(upper - lower, axis=0) / needed)),
+        ok=float(np.mean(is_ok)),
+        ok_and_wrong=float(np.mean(is_ok & ~covers)),
     )
+
+
+def errors_of(world: World, slopes: Floats) -> Floats:
+    """Slopes (..., D) less the truth, in standard units."""
+    return slopes * world.scales[:-1] / world.scales[-1] - world.slopes
+
+
+def loss(errors: Floats) -> Floats:
+    """(estimators,) from (draws, estimators, D).
+
+    LIML and JIVE have no finite moments, so each estimator's worst 5% of draws are dropped.
+    """
+    return np.sort((errors**2).sum(axis=2), axis=0)[: round(0.95 * len(errors))].mean(axis=0)
 
 
 def false_findings(world: World, count: int) -> tuple[float, float]:

@@ -1,6 +1,6 @@
 """Simulated collections of experiments with a known truth."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtr
@@ -34,6 +34,10 @@ class World:
     controls: bool = True  # whether the fit is told which arm is the control
     units: str = ""  # normal, revenue or binary to draw each unit; else moments are drawn
     faults: tuple[Fault, ...] = ()  # drawn last, so that the draw without them is the same
+
+    def spoilt(self, *faults: Fault) -> "World":
+        """With these faults and no others."""
+        return replace(self, faults=faults)
 
     @property
     def slopes(self) -> Floats:

@@ -1,4 +1,4 @@
-"""The worlds. Try changes to `adaptive` on TUNING, and keep REPORTED for measuring them."""
+"""The worlds. Keep REPORTED and HELD_OUT for measuring `adaptive`, and try changes on the rest."""
 
 from benchmarks.accuracy.faults import Fault
 from benchmarks.accuracy.simulate import World
@@ -61,47 +61,53 @@ OUTAGES = Fault("outage", 0.02, 4, 15, scatter=0.3)
 PRICES = Fault("price", 0.05, 10, 10, two_sided=True)
 ROUTE = Fault("route", 0.15, 0.8, 0.8)
 
-# The weighting of experiments was developed on these two lists.
 BROKEN = [
-    World("changed logging", "t3", 1000, 2, 1, 0.7, faults=(LOGGING,)),
-    World("changed logging, weak", "normal", 1000, 1, 0.7, 0.7, faults=(LOGGING,)),
-    World("outages", "t3", 1000, 2, 1, 0.7, 0.3, faults=(OUTAGES,)),
-    World("outages, few tests move", "rare", 1000, 1, 1, 0.7, max_arms=2, faults=(OUTAGES,)),
-    World("price tests", "t3", 1000, 2, 0.5, 0.7, faults=(PRICES,)),
-    World("a second route", "t3", 1000, 2, 3, 0.7, faults=(ROUTE,)),
-    World("slopes that vary", "t3", 1000, 2, 1, 0.7, faults=(Fault("slopes", 1, 0.25, 0.25),)),
+    World("changed logging", "t3", 1000, 2, 1, 0.7).spoilt(LOGGING),
+    World("changed logging, weak", "normal", 1000, 1, 0.7, 0.7).spoilt(LOGGING),
+    World("outages", "t3", 1000, 2, 1, 0.7, 0.3).spoilt(OUTAGES),
+    World("outages, few tests move", "rare", 1000, 1, 1, 0.7, max_arms=2).spoilt(OUTAGES),
+    World("price tests", "t3", 1000, 2, 0.5, 0.7).spoilt(PRICES),
+    World("a second route", "t3", 1000, 2, 3, 0.7).spoilt(ROUTE),
+    World("slopes that vary", "t3", 1000, 2, 1, 0.7).spoilt(Fault("slopes", 1, 0.25, 0.25)),
 ]
 
 BROKEN_TUNING = [
-    World("logging, 90 tests", "normal", 90, 1, 15, 0.6, size_spread=0, max_arms=2,
-          faults=(Fault("logging", 0.067, 20, 24),)),
-    World("logging, sparse", "sparse", 600, 3, 1, -0.5, 0.3,
-          faults=(Fault("logging", 0.02, 10, 30, two_sided=True),)),
-    World("outages on a line", "sparse", 800, 2, 1, 0.6, faults=(Fault("outage", 0.02, 4, 15),)),
-    World("outages, 30 tests", "t3", 30, 1, 20, 0.6, faults=(Fault("outage", 0.1, 4, 15, scatter=0.5),)),
-    World("small price tests", "t3", 600, 1, 0.5, 0.7, 0.5, faults=(Fault("price", 0.1, 3, 8),)),
-    World("a weak second route", "t3", 600, 1, 1, 0.7, faults=(Fault("route", 0.15, -0.7, -0.7, scatter=0.3),)),
-    World("a route, 100 tests", "normal", 100, 2, 20, -0.5, faults=(Fault("route", 0.2, 0.5, 0.5),)),
-    World("a huge unit", "t3", 300, 2, 1, 0.7, faults=(Fault("huge unit", 0.005, 1e4, 1e5, one_arm=True),)),
-    World("a tiny variance", "t3", 300, 2, 1, 0.7, faults=(Fault("tiny variance", 0, 1e3, 1e3),)),
+    World("logging, 90 tests", "normal", 90, 1, 15, 0.6, size_spread=0, max_arms=2)
+    .spoilt(Fault("logging", 0.067, 20, 24)),
+    World("logging, sparse", "sparse", 600, 3, 1, -0.5, 0.3)
+    .spoilt(Fault("logging", 0.02, 10, 30, two_sided=True)),
+    World("outages on a line", "sparse", 800, 2, 1, 0.6).spoilt(Fault("outage", 0.02, 4, 15)),
+    World("outages, 30 tests", "t3", 30, 1, 20, 0.6)
+    .spoilt(Fault("outage", 0.1, 4, 15, scatter=0.5)),
+    World("small price tests", "t3", 600, 1, 0.5, 0.7, 0.5).spoilt(Fault("price", 0.1, 3, 8)),
+    World("a weak second route", "t3", 600, 1, 1, 0.7)
+    .spoilt(Fault("route", 0.15, -0.7, -0.7, scatter=0.3)),
+    World("a route, 100 tests", "normal", 100, 2, 20, -0.5).spoilt(Fault("route", 0.2, 0.5, 0.5)),
+    World("a huge unit", "t3", 300, 2, 1, 0.7)
+    .spoilt(Fault("huge unit", 0.005, 1e4, 1e5, one_arm=True)),
+    World("a tiny variance", "t3", 300, 2, 1, 0.7).spoilt(Fault("tiny variance", 0, 1e3, 1e3)),
 ]  # fmt: skip
 
 # Other sizes and other kinds, fixed before the weighting was written and run only to report on it.
 HELD_OUT = [
-    World("logging falls, 4 drivers", "axis", 700, 4, 2, 0.5,
-          faults=(Fault("logging", 0.03, -20, -8, one_arm=True),)),
-    World("logging, 40 tests", "t3", 40, 1, 25, -0.6, 0.5, faults=(Fault("logging", 0.05, 25, 60),)),
-    World("mild outages", "normal", 1500, 3, 1, 0.5,
-          faults=(Fault("outage", 0.04, 3, 8, scatter=0.5, excess=1.2),)),
-    World("outages, sparse, no controls", "sparse", 1200, 2, 0.7, -0.6, 0.3, controls=False,
-          faults=(Fault("outage", 0.015, 5, 20, one_arm=True, scatter=0.6, excess=3),)),
-    World("price rises, revenue", "t3", 400, 1, 2, 0.8, units="revenue", arm_size=150,
-          faults=(Fault("price", 0.08, 5, 25),)),
-    World("a route in a quarter", "sparse", 900, 3, 2, 0.5, faults=(Fault("route", 0.25, -1.2, -0.8),)),
-    World("unlike arms", "t3", 500, 2, 1.5, 0.7, 0.3, faults=(Fault("mix", 0.04, 5, 15, two_sided=True),)),
-    World("garbled rows, 20 tests", "normal", 20, 2, 40, 0.6, faults=(Fault("garble", 0.1, 20, 50),)),
-    World("several faults", "t3", 800, 3, 2, 0.6, 0.3, faults=(
-        Fault("logging", 0.01, 15, 40, two_sided=True), Fault("outage", 0.01, 5, 12, scatter=0.4),
-        Fault("price", 0.03, 6, 14, two_sided=True), Fault("huge unit", 0, 3e3, 3e3, one_arm=True),
-    )),
+    World("logging falls, 4 drivers", "axis", 700, 4, 2, 0.5)
+    .spoilt(Fault("logging", 0.03, -20, -8, one_arm=True)),
+    World("logging, 40 tests", "t3", 40, 1, 25, -0.6, 0.5).spoilt(Fault("logging", 0.05, 25, 60)),
+    World("mild outages", "normal", 1500, 3, 1, 0.5)
+    .spoilt(Fault("outage", 0.04, 3, 8, scatter=0.5, excess=1.2)),
+    World("outages, sparse, no controls", "sparse", 1200, 2, 0.7, -0.6, 0.3, controls=False)
+    .spoilt(Fault("outage", 0.015, 5, 20, one_arm=True, scatter=0.6, excess=3)),
+    World("price rises, revenue", "t3", 400, 1, 2, 0.8, units="revenue", arm_size=150)
+    .spoilt(Fault("price", 0.08, 5, 25)),
+    World("a route in a quarter", "sparse", 900, 3, 2, 0.5)
+    .spoilt(Fault("route", 0.25, -1.2, -0.8)),
+    World("unlike arms", "t3", 500, 2, 1.5, 0.7, 0.3)
+    .spoilt(Fault("mix", 0.04, 5, 15, two_sided=True)),
+    World("garbled rows, 20 tests", "normal", 20, 2, 40, 0.6).spoilt(Fault("garble", 0.1, 20, 50)),
+    World("several faults", "t3", 800, 3, 2, 0.6, 0.3).spoilt(
+        Fault("logging", 0.01, 15, 40, two_sided=True),
+        Fault("outage", 0.01, 5, 12, scatter=0.4),
+        Fault("price", 0.03, 6, 14, two_sided=True),
+        Fault("huge unit", 0, 3e3, 3e3, one_arm=True),
+    ),
 ]  # fmt: skip

@@ -121,3 +121,8 @@ models:
       - name: shift_in_std_errors
         data_type: *double
         description: estimate_without less the estimate, in standard errors of the estimate.
+      - name: weight
+        data_type: *double
+        description: >
+          How far the default estimator trusts the experiment, from 0 to 1. Near 0 it disagrees with
+          the rest, and is set aside.

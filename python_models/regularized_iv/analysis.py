@@ -84,6 +84,13 @@ class Fit:
         """Whether intervals are mostly bounds for missing covariances, not sampling error."""
         return self.contrasts.arms.unknown is not None
 
+    @property
+    def weights(self) -> Floats:
+        """(experiments,): how far the estimator trusts each, from 0 to 1."""
+        if self.estimator == "adaptive" and not self.obstacle:
+            return self.estimation.adaptive.trust.weight
+        return np.ones(self.contrasts.arms.experiment.max(initial=-1) + 1)
+
     def leave_one_out(self) -> Floats | None:
         """(experiments, D): how the coefficients shift without each; NaN where none is left."""
         solution = self._model.solution

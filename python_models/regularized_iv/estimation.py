@@ -1,7 +1,7 @@
 """Runs the estimators of one analysis, and widens their intervals where the noise is in doubt."""
 
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
 from typing import Self
 
 import numpy as np
@@ -123,12 +123,22 @@ class Estimation:
             return Model(Estimate.unidentified)
         model = self.as_given(name)
         if self.radius is not None and name in ("adaptive", "jive"):
-            model = self._bounded(name, model, self.radius)
+            model = self._bounded(name, model)
         elif self.radius is not None:
             return self._spanning_yardstick(model, even_unbounded=True)
+        if name == "adaptive" and self.adaptive.trust.rivals:
+            model = self._spanning_rivals(model)
         if name == "adaptive" and self.eventless.any():
             return self._spanning_yardstick(model, even_unbounded=False)
         return model
+
+    def _spanning_rivals(self, model: Model) -> Model:
+        def estimate(changes: Floats, level: float) -> Estimate:
+            own = model.estimate(changes, level)
+            answers = (rival.estimate(own, changes, level) for rival in self.adaptive.trust.rivals)
+            return matching_covariance(reduce(Estimate.spanning, answers, own), level)
+
+        return replace(model, estimate=estimate)
 
     def _spanning_yardstick(self, model: Model, *, even_unbounded: bool) -> Model:
         def estimate(changes: Floats, level: float) -> Estimate:
@@ -140,8 +150,10 @@ class Estimation:
 
         return replace(model, estimate=estimate)
 
-    def _bounded(self, name: str, model: Model, radius: Contrasts) -> Model:
+    def _bounded(self, name: str, model: Model) -> Model:
         assert model.solution is not None
+        radius = unknown_radius(model.solution.equation.contrasts)
+        assert radius is not None
         exact = solve(model.solution.equation, "all", model.solution.noise)
         slopes = cache(lambda level: bounded_slopes(exact, radius, level))
         moved = moved_drivers(self.contrasts)

@@ -66,12 +66,14 @@ class FitResult:
         )
         if shifts is None:
             return self._table("influence", None)
-        shifts = shifts[list(experiments.values())]
+        numbers = list(experiments.values())
+        shifts = shifts[numbers]
         columns = {
             "experiment_id": np.repeat(np.array(list(experiments), object), shifts.shape[1]),
             "driver": list(self.fit.settings.drivers) * len(shifts),
             "estimate_without": (slopes.estimate + shifts).ravel(),
             "shift_in_std_errors": (ratio(shifts, slopes.std_error) + 0 * slopes.estimate).ravel(),
+            "weight": np.repeat(self.fit.weights[numbers], shifts.shape[1]),
         }
         return self._table("influence", pd.DataFrame(columns))
 

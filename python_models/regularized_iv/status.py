@@ -77,6 +77,8 @@ def _may_be_biased(
         return False
     if name == "observational" or has_shared_direct_effect(estimation):
         return True
+    if estimation.adaptive.trust.is_set_aside.any():
+        return True
     if name == "jive":
         return False
     jive = estimation.yardstick.estimate(changes, estimation.settings.confidence_level)

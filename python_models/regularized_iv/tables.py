@@ -36,7 +36,14 @@ TABLES: dict[str, list[str]] = {
         "is_selected",
     ],
     "exclusions": ["analysis", "experiment_id", "arm_id", "reason", "n_units"],
-    "influence": ["analysis", "experiment_id", "driver", "estimate_without", "shift_in_std_errors"],
+    "influence": [
+        "analysis",
+        "experiment_id",
+        "driver",
+        "estimate_without",
+        "shift_in_std_errors",
+        "weight",
+    ],
     "arm_effects": [
         "analysis",
         "experiment_id",

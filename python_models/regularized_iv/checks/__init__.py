@@ -1,6 +1,6 @@
 """Checks on the data and the fit. docs/diagnostics.md gives each one's meaning and remedy."""
 
-from regularized_iv.checks import controls, direct, influence, moments, noise, strength
+from regularized_iv.checks import controls, direct, influence, moments, noise, strength, trust
 from regularized_iv.checks.check import Check
 from regularized_iv.checks.subject import Subject
 from regularized_iv.estimation import Estimation
@@ -14,6 +14,7 @@ OF_ANALYSIS = (
     noise.overstated_noise,
     noise.singular_noise,
     strength.collinear_drivers,
+    trust.set_aside,
     direct.direct_effects,
     strength.first_stage_f,
     strength.conditional_f,
@@ -22,6 +23,7 @@ OF_ANALYSIS = (
 OF_EFFECTS = (
     noise.unknown_noise,
     noise.noise_sensitivity,
+    trust.two_answers,
     controls.unknown_controls,
     influence.influential_experiment,
     influence.effective_experiments,

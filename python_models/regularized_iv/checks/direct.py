@@ -6,7 +6,9 @@ import numpy as np
 from scipy.special import ndtri
 
 from regularized_iv.checks.check import INFO, PASS, WARN, Check
+from regularized_iv.core.bounds import unknown_radius
 from regularized_iv.core.linalg import ratio
+from regularized_iv.core.noise import pooling_weight
 from regularized_iv.estimation import Estimation
 
 _LEVEL = 0.01
@@ -62,11 +64,13 @@ def direct_effects(estimation: Estimation) -> Iterator[Check]:
 
 def _size(estimation: Estimation) -> tuple[float, float]:
     """The standard deviation of direct effects, and their share of the outcome's true variance."""
-    contrasts, weight = estimation.contrasts, estimation.contrasts.weight
+    solution = estimation.adaptive.inference.solution
+    contrasts = solution.equation.contrasts
+    weight = pooling_weight(contrasts)
     direct = float(weight @ estimation.adaptive.direct.variance)
-    if estimation.radius is not None:
-        b = np.abs(estimation.adaptive.inference.solution.vector[:-1])
-        direct = max(direct - float(b @ estimation.radius.within @ b), 0)
-    total = (contrasts.between - contrasts.within)[-1, -1]
+    if (radius := unknown_radius(contrasts)) is not None:
+        b = np.abs(solution.vector[:-1])
+        direct = max(direct - float(b @ radius.noise_sum(weight) @ b), 0)
+    total = float(weight @ (contrasts.y**2 - contrasts.noise_variances()[:, -1]))
     size = np.sqrt(direct / weight.sum()) * estimation.unit[-1]
     return float(size), float(ratio(direct, max(total, direct)))

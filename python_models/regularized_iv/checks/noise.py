@@ -45,7 +45,9 @@ def noise_sensitivity(subject: Subject) -> Iterator[Check]:
     arms = estimation.contrasts.arms
     if arms.supplied is None or solution is None or solution.equation.jacobian is None:
         return
-    radius = estimation.contrasts.with_covariance(covariance_radius(arms, arms.supplied, _DOUBT))
+    radius = solution.equation.contrasts.with_covariance(
+        covariance_radius(arms, arms.supplied, _DOUBT)
+    )
     span, slopes = solution_range(solution, radius), solution.coefficients[:-1]
     shifts = np.full(len(subject.names), np.inf)
     if span is not None:

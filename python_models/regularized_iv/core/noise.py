@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from regularized_iv.core.contrasts import Contrasts
-from regularized_iv.core.linalg import outer, whitener
+from regularized_iv.core.linalg import cross, outer, whitener
 from regularized_iv.core.moments import Floats
 from regularized_iv.core.variances import moderated_variance
 
@@ -13,6 +13,8 @@ from regularized_iv.core.variances import moderated_variance
 _COLLINEAR = 1e-8
 # The relative error of a mean that was summed in double precision.
 _ROUNDING = 1e-13
+# Over the upper quartile of the variances between units. Skewed metrics seldom get this far.
+_EXTREME = 10.0
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,8 @@ def whitening(spread: Floats, noise: Floats) -> tuple[Floats, Floats]:
 
 
 def pool_noise(contrasts: Contrasts) -> PooledNoise:
-    spread, noise = np.array([contrasts.between, contrasts.within]) / contrasts.count.sum()
+    weight = pooling_weight(contrasts) / contrasts.count.sum()
+    spread, noise = cross(contrasts.effect, weight), contrasts.noise_sum(weight)
     # The means of a constant metric may still differ in their last digits.
     rounding = _ROUNDING * np.abs(contrasts.arms.mean).max(axis=0)
     varies = np.diag(spread + noise) > rounding**2 * np.average(
@@ -64,3 +67,12 @@ def pool_noise(contrasts: Contrasts) -> PooledNoise:
     basis, inverse_basis = whitening(spread[:-1, :-1], noise[:-1, :-1])
     level = moderated_variance(contrasts, np.pad(basis, [(0, 1), (0, 0)])).variance
     return PooledNoise(spread, noise, basis, inverse_basis, level)
+
+
+def pooling_weight(contrasts: Contrasts) -> Floats:
+    """(K,): TSLS weights, but falling to zero where a huge unit would swamp all the rest."""
+    variance = contrasts.noise_variances() * contrasts.size[:, None]
+    median, upper = np.sort(variance, axis=0)[(len(variance) - 1) * np.array([2, 3]) // 4]
+    # A metric that is constant in most experiments has no usual variance to exceed.
+    excess = variance / np.where(median > 0, _EXTREME * upper, np.inf)
+    return contrasts.weight / excess.max(axis=1).clip(1) ** 2

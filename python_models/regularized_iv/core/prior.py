@@ -20,6 +20,9 @@ _EM_STEPS = 30
 _MAX_SCALES = 14
 _AXIS_SCALES = 5
 _AXIS_WEIGHT = 0.1  # to start with
+# A contrast with this many times the typical noise does not stretch the grids: a component as wide
+# as its noise would pass that noise for an effect.
+_UNINFORMATIVE = 1e3
 
 
 @dataclass(frozen=True)
@@ -149,7 +152,7 @@ def _normal_prior(
 def _with_grids(prior: Prior, x: Floats, level: Floats) -> Prior:
     """Spread a single normal into components that reach from the noise to the largest x."""
     rank, typical = len(prior.shape), np.median(level)
-    squares = (x @ prior.basis) ** 2
+    squares = (x[level <= _UNINFORMATIVE * typical] @ prior.basis) ** 2
     lowest = min(0.1, 0.1 * typical / prior.shape.max(initial=typical))
     highest = np.max((squares / prior.shape).sum(1) / max(rank, 1), initial=10)
     step = max(np.log(2.5), np.log(highest / lowest) / _MAX_SCALES)

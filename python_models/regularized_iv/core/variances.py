@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from regularized_iv.core.contrasts import Contrasts
+from regularized_iv.core.linalg import ratio
 from regularized_iv.core.moments import ArmMoments, Floats
 
 # The prior degrees of freedom of a variance, per root of the number of contrasts.
@@ -18,6 +19,9 @@ _POOLING = 0.5
 _TEMPERING = 8.0
 # No contrast counts as more than a million times as precise as a typical one of its size.
 _FLOOR = 1e-6
+# Under the lowest decile of the variances between units. Effect estimates get its square, since
+# theirs also vary with the size of the experiment.
+_FAR_BELOW = 10.0
 
 
 @dataclass(frozen=True)
@@ -39,9 +43,21 @@ def moderated_variance(contrasts: Contrasts, loadings: Floats) -> Moderated:
     variance, level = contrasts.mix(variance), contrasts.mix(level)
     spread = contrasts.weight @ (contrasts.effect @ loadings) ** 2 / contrasts.count.sum()
     typical = np.median(variance * contrasts.size) + _FLOOR**2 * spread.sum()
-    floor = _FLOOR * (typical or 1.0) / contrasts.size
+    floor = np.maximum(_FLOOR * (typical or 1.0) / contrasts.size, _least(contrasts, variance))
     arm = contrasts.arm
     return Moderated(variance.clip(floor), level.clip(floor), shortfall[arm], normality[arm])
+
+
+def _least(contrasts: Contrasts, variance: Floats) -> Floats:
+    """(K,): a floor that rises toward the median as a variance sinks far below nearly all others.
+
+    Such a variance is more often a fault than a precise result.
+    """
+    has_units = contrasts.arms.has_units
+    size = contrasts.size if has_units else np.ones(len(variance))
+    low, median = np.sort(variance * size)[[(len(size) + 8) // 10, len(size) // 2]]
+    fence = low / (_FAR_BELOW if has_units else _FAR_BELOW**2)
+    return np.minimum(fence * ratio(fence, variance.clip(0) * size), median) / size
 
 
 def _unseen_variance(arms: ArmMoments) -> Floats:

@@ -24,6 +24,7 @@ from regularized_iv.core.instrument import Instrument, build_instrument, weighte
 from regularized_iv.core.moments import Floats
 from regularized_iv.core.noise import pool_noise
 from regularized_iv.core.solve import Solution, solve
+from regularized_iv.core.trust import Trust, weigh_experiments
 from regularized_iv.core.variances import moderated_variance
 
 # The z-score at which the blend is one half, by the number of contrasts. In a large collection a
@@ -32,6 +33,8 @@ _CONTRASTS, _HALFWAY = (50, 5000), (0.3, 2.0)
 _HALF_WIDTH = 1.4
 _ALLOWANCE = 0.7
 _LISTED_WEIGHT = 1e-3
+# In standard errors: the effect that counts as much as any larger one, where slopes vary.
+_PILOT_BOUND = 5.0
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ class Adaptive:
     direct: DirectEffects
     direct_test: DirectTest
     blend: float
+    trust: Trust
 
 
 def adaptive(contrasts: Contrasts) -> Adaptive:
@@ -50,9 +54,16 @@ def adaptive(contrasts: Contrasts) -> Adaptive:
     noise = pool_noise(contrasts)
     drivers, outcome = np.split(np.eye(contrasts.effect.shape[1]), [-1], axis=1)
     shrunk = build_instrument(contrasts, noise, drivers)
+    trust = weigh_experiments(contrasts, noise, shrunk)
+    if (trust.weight < 1).any():
+        contrasts = trust.applied(contrasts)
+        noise = pool_noise(contrasts)
+        shrunk = build_instrument(contrasts, noise, drivers)
 
     residual = moderated_variance(contrasts, outcome)
-    pilot = solve(weighted_equation(contrasts, shrunk, residual), "plausible", noise)
+    # Where slopes vary, a pilot that one large effect decides would hide that from the next step.
+    bound = trust.slopes_vary * float(np.median(residual.variance / shrunk.level)) / _PILOT_BOUND**2
+    pilot = solve(weighted_equation(contrasts, shrunk, residual, growth=bound), "plausible", noise)
     direct = fit_direct_effects(pilot, shrunk)
 
     # The test is made at the slopes that fit best if there are no direct effects.
@@ -72,7 +83,7 @@ def adaptive(contrasts: Contrasts) -> Adaptive:
     solution = solve(weighted_equation(contrasts, instrument, *weights), "moved", noise)
     inference = Inference(solution, (1 - blend) * direct.variance, _hidden_bias(solution, test))
     path = Candidate("liml_blend", blend), *_components(shrunk, contrasts.arms.metrics)
-    return Adaptive(inference.model(path), inference, direct, test, blend)
+    return Adaptive(inference.model(path), inference, direct, test, blend, trust)
 
 
 def _choose_blend(test: DirectTest, contrasts: Contrasts) -> float:
