@@ -11,7 +11,7 @@ from regularized_iv.core.contrasts import Contrasts
 from regularized_iv.core.estimate import Candidate, Estimate, Model
 from regularized_iv.core.influence import cluster_errors, leave_one_out
 from regularized_iv.core.linalg import outer, scales
-from regularized_iv.core.moments import Floats
+from regularized_iv.core.moments import Flags, Floats
 from regularized_iv.estimation import Estimation
 from regularized_iv.settings import Settings
 from regularized_iv.status import judge, own_status
@@ -90,6 +90,13 @@ class Fit:
         if self.estimator == "adaptive" and not self.obstacle:
             return self.estimation.adaptive.trust.weight
         return np.ones(self.contrasts.arms.experiment.max(initial=-1) + 1)
+
+    @property
+    def is_set_aside(self) -> Flags:
+        """(experiments,): those that the estimator takes to be broken."""
+        if self.estimator == "adaptive" and not self.obstacle:
+            return self.estimation.adaptive.trust.is_set_aside
+        return self.weights == 0
 
     def leave_one_out(self) -> Floats | None:
         """(experiments, D): how the coefficients shift without each; NaN where none is left."""

@@ -9,7 +9,7 @@ import pandas as pd
 
 from regularized_iv.analysis import Fit
 from regularized_iv.core.linalg import ratio
-from regularized_iv.core.moments import ArmMoments, Floats
+from regularized_iv.core.moments import ArmMoments, Flags, Floats
 from regularized_iv.decisions.arm_effects import arm_effects
 from regularized_iv.decisions.backtest import backtest
 from regularized_iv.decisions.effect_covariance import effect_covariance
@@ -91,11 +91,12 @@ class FitResult:
     @cached_property
     def predictions(self) -> pd.DataFrame:
         arms = against_controls(self._read_drivers())
-        return self._table("predictions", predictions(self.fit, arms, self._effects, self._spread))
+        rows = predictions(self.fit, arms, self._effects, self._is_trusted, self._spread)
+        return self._table("predictions", rows)
 
     @cached_property
     def backtest(self) -> pd.DataFrame:
-        rows = backtest(self.fit, self._effects, self._spread) if self._spread else None
+        rows = backtest(self.fit, self._trusted, self._spread) if self._spread else None
         return self._table("backtest", rows)
 
     @cached_property
@@ -115,8 +116,16 @@ class FitResult:
         return against_controls(self.sample.arms)
 
     @cached_property
+    def _is_trusted(self) -> Flags:
+        return ~self.fit.is_set_aside[self.sample.number[self._effects.treated]]
+
+    @cached_property
+    def _trusted(self) -> Effects:
+        return self._effects.subset(self._is_trusted)
+
+    @cached_property
     def _spread(self) -> Spread | None:
-        return None if self.fit.obstacle else measure_spread(self._effects)
+        return None if self.fit.obstacle else measure_spread(self._trusted)
 
     @cached_property
     def _comparison(self) -> tuple[Rows, Rows]:

@@ -56,17 +56,15 @@ def own_status(estimation: Estimation, name: str, changes: Floats, estimate: Est
     return np.select(list(rules.values()), list(rules), OK).tolist()
 
 
-def prediction_status(
-    slopes: Iterable[str], has_prediction: Flags, has_control: Flags
-) -> list[str]:
+def prediction_status(slopes: Iterable[str], has_prediction: Flags, is_sound: Flags) -> list[str]:
     """A prediction that leaves out a direction is at best weak."""
     status = gravest(WEAK if status == NOT_IDENTIFIED else status for status in slopes)
-    return np.where(has_prediction, arm_status(has_control, status), NOT_IDENTIFIED).tolist()
+    return np.where(has_prediction, arm_status(is_sound, status), NOT_IDENTIFIED).tolist()
 
 
-def arm_status(has_control: Flags, otherwise: str = OK) -> list[str]:
-    """Without a known control, the sign of an arm's effect is a guess."""
-    return np.where(has_control, otherwise, gravest([otherwise, DOUBTFUL])).tolist()
+def arm_status(is_sound: Flags, otherwise: str = OK) -> list[str]:
+    """An arm is not sound if it is broken, or has no known control to give it a sign."""
+    return np.where(is_sound, otherwise, gravest([otherwise, DOUBTFUL])).tolist()
 
 
 def _may_be_biased(

@@ -45,6 +45,21 @@ def test_intervals_hold_in_hard_worlds(name):
     assert figures["coverage"] >= 0.91
 
 
+@pytest.mark.parametrize(("outages", "widens"), [(6, False), (30, True)])
+def test_outages_widen_the_intervals_only_if_they_are_common(outages, widens):
+    rng, world = np.random.default_rng(9), World(tests=400, spread=3, tails="normal")
+    tests = world.draw(rng) + world.draw(rng, "new").without_outcome()
+    broken = replace(world, tests=outages, common_direct=-40).draw(rng, "outage")
+    clean, result = tests.fit(), (tests + broken).fit()
+    before, after = (r.predictions.set_index("experiment_id") for r in (clean, result))
+    assert set(after.status.filter(like="outage")) == {"doubtful"}
+    before, after = (rows.filter(like="new", axis=0) for rows in (before, after))
+    width = (before.ci_upper - before.ci_lower).mean()
+    assert abs((after.predicted_effect - before.predicted_effect).mean()) < 0.05 * width
+    assert ((after.ci_upper - after.ci_lower).mean() > 1.1 * width) == widens
+    assert 390 < result.backtest.n_experiments.max() <= 400
+
+
 def test_a_small_test_is_trusted_less_than_a_large_one_with_the_same_result():
     rng, world = np.random.default_rng(2), World(tests=300, spread=2)
     new = world.run(np.array([[[0, 3.0, 0]]]), rng, "large").without_outcome()

@@ -51,6 +51,9 @@ class Effects:
             "control_arm_id": self.arms.arm_id[self.control],
         }
 
+    def subset(self, keep: Flags) -> "Effects":
+        return replace(self, treated=self.treated[keep], control=self.control[keep])
+
     def noise(self) -> Floats:
         """(N, M, M), with missing covariances at the values that stand for them."""
         noise = np.empty((len(self), *self.arms.covariance.shape[1:]))

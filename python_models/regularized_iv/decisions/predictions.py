@@ -11,21 +11,26 @@ from scipy.special import ndtr
 
 from regularized_iv.analysis import Fit
 from regularized_iv.core.linalg import blocks, ratio
-from regularized_iv.core.moments import Floats
+from regularized_iv.core.moments import Flags, Floats
 from regularized_iv.decisions.best_arm import prob_best
 from regularized_iv.decisions.effects import Effects
 from regularized_iv.decisions.shrinkage import Posterior, shrink
 from regularized_iv.decisions.slopes import Slopes, usable_slopes
 from regularized_iv.decisions.spread import Spread
-from regularized_iv.decisions.unexplained import fit_unexplained
+from regularized_iv.decisions.unexplained import Unexplained, fit_unexplained
 from regularized_iv.status import NOT_IDENTIFIED, prediction_status
 
 
-def predictions(fit: Fit, arms: Effects, past: Effects, spread: Spread | None) -> pd.DataFrame:
+def predictions(
+    fit: Fit, arms: Effects, past: Effects, is_trusted: Flags, spread: Spread | None
+) -> pd.DataFrame:
     """`arms` holds effects on the drivers alone, and `past` those that the fit saw."""
     if spread is None or not (slopes := usable_slopes(fit, spread)).can_predict:
         return _no_predictions(arms, past)
-    mean, sd, shared = _forecast(arms, past, slopes, spread)
+    # Broken tests that fit in the interval's tails would only widen it. More than that must.
+    counts = is_trusted | (1 - is_trusted.mean() > (1 - fit.settings.confidence_level) / 2)
+    direct = fit_unexplained(past.subset(counts), is_trusted[counts], slopes.beta, spread)
+    mean, sd, shared = _forecast(arms, direct, slopes, spread)
     rows = _with_observed(arms, past)
     blind = slopes.is_blind(arms, rows["observed_effect"].isna().to_numpy())
     experiment = arms.arms.experiment[arms.treated]
@@ -40,7 +45,8 @@ def predictions(fit: Fit, arms: Effects, past: Effects, spread: Spread | None) -
         "prob_best": np.where(has_blind_rival, np.nan, best),
         "is_extrapolation": blind | spread.is_extrapolation(arms.value, spread.levels(arms)),
     }
-    status = prediction_status(slopes.effect.status, ~blind, arms.has_control)
+    is_broken = rows["experiment_id"].isin(past.labels["experiment_id"][~is_trusted]).to_numpy()
+    status = prediction_status(slopes.effect.status, ~blind, arms.has_control & ~is_broken)
     return rows.assign(**columns, status=status)
 
 
@@ -52,11 +58,10 @@ def _no_predictions(arms: Effects, past: Effects) -> pd.DataFrame:
 
 
 def _forecast(
-    arms: Effects, past: Effects, slopes: Slopes, spread: Spread
+    arms: Effects, direct: Unexplained, slopes: Slopes, spread: Spread
 ) -> tuple[Floats, Floats, Floats]:
     """The mean, its standard error, and the part of that which an experiment's arms share."""
     drivers = shrink(arms.value, arms.noise(), arms.is_treated)
-    direct = fit_unexplained(past, slopes.beta, spread)
     from_drivers, from_control = _driver_variance(arms, drivers, slopes.beta)
 
     # The common direct effect makes up for any error in the coefficients at its own centre.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from regularized_iv.core.direct import regress_variance, variance_error
-from regularized_iv.core.moments import Floats
+from regularized_iv.core.moments import Flags, Floats
 from regularized_iv.decisions.effects import Effects
 from regularized_iv.decisions.spread import Spread
 
@@ -25,16 +25,19 @@ class Unexplained:
         return _features(level, strength) @ self.sources
 
 
-def fit_unexplained(effects: Effects, beta: Floats, spread: Spread) -> Unexplained:
+def fit_unexplained(
+    effects: Effects, is_trusted: Flags, beta: Floats, spread: Spread
+) -> Unexplained:
     """Where covariances are missing, as much as they allow is put down to direct effects."""
     x, b, treated = effects.value[:, :-1], np.append(-beta, 1), effects.is_treated
+    level, sets_common = spread.levels(effects), treated & is_trusted
     residual, shared = effects.value @ b, effects.noise_times(b)
     noise, slack = (shared @ b).clip(0), effects.slack(b, b)
     floor = 1e-6 * np.median(noise + residual**2) or 1e-100
     least_noise = np.maximum(noise - slack, 0) + floor
 
     def fit_sources(features: Floats, total: Floats) -> Floats:
-        centred = residual - treated * (_shares(treated / total) @ residual)
+        centred = residual - treated * (_shares(sets_common / total) @ residual)
         df = max(len(x) - int(np.count_nonzero(beta) + treated.any()), 1)
         excess, count = centred**2 * len(x) / df - least_noise, np.full(len(x), df / len(x))
         unit = np.median(total)
@@ -45,15 +48,15 @@ def fit_unexplained(effects: Effects, beta: Floats, spread: Spread) -> Unexplain
         sources[0] += np.hypot(fitted, _LEAST_IN_ERRORS * error) - fitted
         return sources
 
-    features = _features(spread.level, np.ones(len(x)))
+    features = _features(level, np.ones(len(x)))
     total = least_noise + features @ fit_sources(features, noise + floor + residual.var())
     # Noise that the drivers share with the residual would pass for growth with strength.
     cleaned = x - shared[:, :-1] * (residual / np.maximum(total, noise))[:, None]
-    features = _features(spread.level, spread.strength(cleaned, spread.level))
+    features = _features(level, spread.strength(cleaned, level))
     sources = fit_sources(features, total)
 
     total = noise + slack + floor + features @ sources
-    share, from_control = _shares(treated / total), effects.control_noise(b)
+    share, from_control = _shares(sets_common / total), effects.control_noise(b)
     variance = share**2 @ (total - from_control)
     variance += (effects.cluster_sums(share * np.sqrt(from_control)) ** 2).sum()
     return Unexplained(share @ residual, variance, share @ x, sources)

@@ -42,10 +42,15 @@ class Sample:
         """What the estimators see: a shared control counts once."""
         return build_contrasts(self._merged[0])
 
+    @property
+    def number(self) -> Ints:
+        """(A,): each arm's experiment, as `contrasts` numbers them."""
+        return self._merged[1]
+
     @cached_property
     def experiments(self) -> dict[str, int]:
         """The experiments that give a contrast, and their numbers in `contrasts`."""
-        number = self._merged[1]
+        number = self.number
         used = np.isin(number, self.contrasts.experiment)
         return dict(zip(self.arms.experiment_id[used], number[used], strict=True))
 
