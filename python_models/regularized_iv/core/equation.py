@@ -113,9 +113,7 @@ def sum_by_part(
     sums = np.zeros((part[-1] + 1, *shape))
     for rows, block in blocks:
         first, last = part[rows][[0, -1]]
-        sums[first : last + 1] += np.add.reduceat(
-            block, np.flatnonzero(np.diff(part[rows], prepend=-1))
-        )
+        sums[first : last + 1] += group_sums(block, part[rows] - first)
     return sums
 
 

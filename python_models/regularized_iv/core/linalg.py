@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import csc_array
 
 from regularized_iv.core.moments import Flags, Floats, Ints
 
@@ -36,10 +37,11 @@ def cross(values: Floats, weight: Floats) -> Floats:
 def group_sums(values: Floats, group: Ints, groups: int = 0) -> Floats:
     """Sum the rows of `values` (N, ...) by `group` (N,), giving at least `groups` rows."""
     groups = max(groups, group.max(initial=-1) + 1)
-    width = int(np.prod(values.shape[1:]))
-    cell = group[:, None] * width + np.arange(width)
-    sums = np.bincount(cell.ravel(), values.ravel(), groups * width)
-    return sums.reshape(groups, *values.shape[1:]).astype(float, copy=False)
+    members = csc_array(
+        (np.ones(len(group)), group, np.arange(len(group) + 1)), (groups, len(group))
+    )
+    flat = values.reshape(len(group), int(np.prod(values.shape[1:])))
+    return np.asarray(members @ flat).reshape(groups, *values.shape[1:])
 
 
 def normalized(rows: Floats) -> Floats:
