@@ -32,6 +32,7 @@ test-engines: .venv/with-dev+postgres+spark
 bench: .venv/with-bench
 	$(BIN)/python -m benchmarks.accuracy
 	$(BIN)/python -m benchmarks.decisions
+	$(BIN)/python -m benchmarks.exposures
 	$(BIN)/python -m benchmarks.fit_scale
 	$(BIN)/python -m benchmarks.published
 	$(BIN)/python -m benchmarks.speed

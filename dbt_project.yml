@@ -12,9 +12,10 @@ flags:
 
 models:
   regularized_iv:
-    +materialized: "{{ 'riv_table' if target.type == 'spark' else 'table' }}"
+    +materialized: "{{ 'riv_table' if target.type in ['postgres', 'spark'] else 'table' }}"
     # Other engines run no Python: there, an SQL model of the same name takes its place.
     int_riv__fit:
       +enabled: "{{ (target.type == 'duckdb') | as_bool }}"
+      +post-hook: "{{ riv_check_fit() }}"
     results:
       +contract: {enforced: true}

@@ -11,21 +11,22 @@ NOT_INSTALLED = (
 
 
 def model(dbt: Any, session: Any) -> pd.DataFrame:
-    settings = dbt.ref("stg_riv__settings")
-    counts = dbt.ref("int_riv__counts")
-    arm_stats = dbt.ref("riv_arm_stats")
-    arm_covariances = dbt.ref("riv_arm_covariances")
-    moments = dbt.ref("int_riv__moments")
+    # dbt finds a model's refs by reading its code, so each must be spelt out.
+    tables = (
+        dbt.ref("stg_riv__settings"),
+        dbt.ref("int_riv__counts"),
+        dbt.ref("int_riv__arm_roles"),
+        dbt.ref("int_riv__histories"),
+        dbt.ref("riv_periods"),
+        dbt.ref("int_riv__moments"),
+    )
+    # Not read, but whoever selects the results expects the moments behind them too.
+    dbt.ref("riv_arm_stats")
+    dbt.ref("riv_arm_covariances")
     try:
         from regularized_iv.warehouse import fit_all
     except ModuleNotFoundError as error:
         if not str(error.name).startswith("regularized_iv"):
             raise
         return pd.DataFrame({"result_table": ["error"], "text_message": [NOT_INSTALLED]})
-    return fit_all(
-        settings.df(),
-        counts.df(),
-        arm_stats.df(),
-        arm_covariances.df(),
-        moments.filter("purpose = 'predict'").df(),
-    )
+    return fit_all(*(table.df() for table in tables))

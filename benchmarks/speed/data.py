@@ -17,13 +17,19 @@ class Warehouse:
     text_ids: bool = False
     order: str = "by experiment"  # or "by unit", or "shuffled"
     outcomes_by_experiment: bool = False
+    offset: int = 0  # of every metric's mean from zero, in standard deviations
+    null_share: float = 0  # of each metric, independently
+    ramped: bool = False  # whether a quarter of the experiments start at 10%
 
     def __str__(self) -> str:
         sizes = {"assignments": self.assignments, "units": self.units, "events": self.events}
         parts = [f"{size / 1e6:g}M {name}" for name, size in sizes.items() if size]
         parts += [f"{self.experiments} experiments", f"{self.metrics} metrics"]
         parts += ["text ids"] * self.text_ids + [self.order] * (self.order != "by experiment")
-        return ", ".join(parts + ["outcomes by experiment"] * self.outcomes_by_experiment)
+        parts += ["outcomes by experiment"] * self.outcomes_by_experiment
+        parts += [f"means {self.offset} sd from zero"] * bool(self.offset)
+        parts += [f"{self.null_share:.0%} NULL"] * bool(self.null_share)
+        return ", ".join(parts + ["a quarter ramped"] * self.ramped)
 
     def create(self, path: Path) -> None:
         with connect(path) as connection:
@@ -71,10 +77,7 @@ class Warehouse:
                     10 * {_uniform("i", "value")} as value
                 from range({self.events}) as t(i)"""
         else:
-            metrics = ", ".join(
-                f"{_uniform('i', 'shared')} + {_uniform('i', f'm{k}')} as m{k}"
-                for k in range(self.metrics)
-            )
+            metrics = ", ".join(f"{self._metric(f'm{k}')} as m{k}" for k in range(self.metrics))
             rows = (
                 "select distinct experiment_id, unit_id, hash(experiment_id, unit_id) as i "
                 "from raw.assignments"
@@ -84,11 +87,16 @@ class Warehouse:
             tables["outcomes"] = f"select * exclude (i), {metrics} from ({rows})"
         return tables
 
+    def _metric(self, name: str) -> str:
+        value = f"{self.offset / 6**0.5} + {_uniform('i', 'shared')} + {_uniform('i', name)}"
+        return f"if({_uniform('i', f'{name} null')} < {self.null_share}, null, {value})"
+
     def _assignments(self) -> str:
         """Units are drawn at random, so a few are logged twice. With a unit a row, none is."""
         unit = "i" if self.units == self.assignments else f"hash(hash(i)) % {self.units}"
         order = {"by experiment": "i", "by unit": "unit", "shuffled": "hash(i)"}[self.order]
-        timed = f", {_time('unit + 1000003 * test', 150)} as assigned_at" if self.events else ""
+        is_early = f"{self.ramped} and test % 4 = 0 and assigned_at < '2026-02-15'"
+        is_treated = f"hash(hash(test, unit)) % if({is_early}, 10, 2) = 1"
         return f"""
             with rows as (
                 select
@@ -99,9 +107,9 @@ class Warehouse:
             )
             select
                 {self._id("test", "test")} as experiment_id,
-                if(hash(hash(test, unit)) % 2 = 0, 'control', 'treatment') as arm_id,
-                {self._id("user", "unit")} as unit_id
-                {timed}
+                {self._id("user", "unit")} as unit_id,
+                {_time("unit + 1000003 * test", 150)} as assigned_at,
+                if({is_treated}, 'treatment', 'control') as arm_id
             from rows
             order by {order}"""
 

@@ -7,6 +7,7 @@ import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from datetime import datetime
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
@@ -72,11 +73,17 @@ class Project:
         # After a parse of its own, the run pays for all its Jinja, as a user's next run does.
         self.dbt("parse")
         self.dbt("run", *MOMENTS, *arguments)
-        return sum(self.last_times().values())
+        # From first to last, since dbt reports no time for an ephemeral model.
+        steps = [step for result in self._last_results() for step in result["timing"]]
+        start = min(datetime.fromisoformat(step["started_at"]) for step in steps)
+        end = max(datetime.fromisoformat(step["completed_at"]) for step in steps)
+        return (end - start).total_seconds()
 
     def last_times(self) -> dict[str, float]:
-        results = json.loads((self.folder / "target" / "run_results.json").read_text())["results"]
-        return {result["unique_id"].split(".")[-1]: result["execution_time"] for result in results}
+        return {r["unique_id"].split(".")[-1]: r["execution_time"] for r in self._last_results()}
+
+    def _last_results(self) -> list[dict[str, Any]]:
+        return json.loads((self.folder / "target" / "run_results.json").read_text())["results"]
 
     def _write(self, name: str, content: dict[str, Any]) -> None:
         (self.folder / name).write_text(json.dumps(content))

@@ -20,7 +20,7 @@ def hand_written(connection: duckdb.DuckDBPyConnection) -> Job:
     tables = {name for (name,) in connection.sql("show tables from raw").fetchall()}
     if "events" in tables:
         events = connection.sql("select distinct event from raw.events").fetchall()
-        metrics, order = [name for (name,) in events], "assigned_at"
+        metrics = [name for (name,) in events]
         totals = [f"coalesce(sum(value) filter (event = '{m}'), 0) as {m}" for m in metrics]
         units = f"""
             select experiment_id, arm_id, first.unit_id, {", ".join(totals)}
@@ -30,14 +30,14 @@ def hand_written(connection: duckdb.DuckDBPyConnection) -> Job:
             group by all"""
     else:
         columns = connection.table("raw.outcomes").columns
-        metrics, order = [name for name in columns if not name.endswith("_id")], "arm_id"
+        metrics = [name for name in columns if not name.endswith("_id")]
         units = "select * from first natural join raw.outcomes"
     moments = [f"avg({m})" for m in metrics]
     moments += [f"covar_samp({a}, {b})" for a, b in combinations_with_replacement(metrics, 2)]
     query = f"""
         with first as (
             select * from raw.assignments
-            qualify row_number() over (partition by experiment_id, unit_id order by {order}) = 1
+            qualify row_number() over (partition by experiment_id, unit_id order by assigned_at) = 1
         )
         select experiment_id, arm_id, count(*), {", ".join(moments)} from ({units}) group by all"""
     return lambda: connection.execute(f"create temp table moments as {query}")

@@ -19,18 +19,3 @@
 {% macro spark__riv_item(array, position) %}
     {{ return("element_at(" ~ array ~ ", " ~ position ~ ")") }}
 {% endmacro %}
-
-
-{# Two bits of an integer, from bit `shift` upwards. #}
-{% macro riv_two_bits(word, shift) %}
-    {{ return(adapter.dispatch("riv_two_bits", "regularized_iv")(word, shift)) }}
-{% endmacro %}
-
-{% macro default__riv_two_bits(word, shift) %}
-    {{ return("((" ~ word ~ " >> " ~ shift ~ ") & 3)") }}
-{% endmacro %}
-
-{# Spark's parser takes >> for closing brackets anywhere after the word `array`. #}
-{% macro spark__riv_two_bits(word, shift) %}
-    {{ return("(shiftright(" ~ word ~ ", " ~ shift ~ ") & 3)") }}
-{% endmacro %}

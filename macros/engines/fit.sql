@@ -41,10 +41,12 @@
     {% set schema = columns.items() | map("join", " ") | join(", ") %}
     {% do run_query("drop table if exists " ~ table) %}
     {% do run_query("create table " ~ table ~ " (" ~ schema ~ ")") %}
-    {% set request = {"adapter": target.type, "table": table | string, "schema": schema} %}
-    {% for name, relation in inputs.items() %}
-        {% do request.update({name: relation | string}) %}
-    {% endfor %}
+    {% set request = {
+        "adapter": target.type,
+        "table": table | string,
+        "schema": schema,
+        "inputs": inputs | map("string") | list,
+    } %}
     {% do log("riv_request_fit " ~ tojson(request)) %}
     {{ return(table if run_query("select 1 as found from " ~ table ~ " limit 1") else none) }}
 {% endmacro %}

@@ -81,7 +81,10 @@
         {{
             riv_fit_rows(
                 previous,
-                {"text_warnings": "concat_ws(', ', " ~ name ~ ", nullif(text_warnings, ''))"},
+                {
+                    "text_warnings": "concat_ws(', ', " ~ name ~ ", nullif(text_warnings, ''))",
+                    "text_status": "case when text_status = 'ok' and result_table <> 'riv_diagnostics' then 'doubtful' else text_status end",
+                },
             )
         }}
         where result_table <> 'record'

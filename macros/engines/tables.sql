@@ -31,6 +31,58 @@
 {% endmaterialization %}
 
 
+{# dbt replaces a Postgres table by dropping it with `cascade`, which takes every view on it, and
+   every view on those. A table that has views is refilled in place instead. #}
+{% materialization riv_table, adapter = "postgres" %}
+    {% set table, next = this.incorporate(type="table"), riv_beside(this, "__next") %}
+    {% set views %}
+        select 1 as found from pg_catalog.pg_depend
+        where classid = cast('pg_catalog.pg_rewrite' as regclass) and refobjid = to_regclass({{ riv_literal(table) }})
+    {% endset %}
+    {% set existing = load_relation(this) %}
+    {% if not (existing and existing.is_table and run_query(views)) %}
+        {{ return(materialization_table_default()) }}
+    {% endif %}
+
+    {{ run_hooks(pre_hooks, inside_transaction=false) }}
+    {{ run_hooks(pre_hooks, inside_transaction=true) }}
+    {% call statement("main") %} drop table if exists {{ next }}
+        ;
+        {{ create_table_as(false, next, compiled_code) }}
+    {% endcall %}
+    {% set old, new = riv_postgres_columns(table), riv_postgres_columns(next) %}
+    {% call statement("refill") %}
+        truncate {{ table }};
+        {% for name, type in old.items() if new.get(name) != type %} alter table {{ table }} drop column {{ name }}
+            ;
+        {% endfor %}
+        {% for name, type in new.items() if old.get(name) != type %} alter table {{ table }} add column {{ name }} {{ type }}
+            ;
+        {% endfor %}
+        insert into {{ table }} ({{ new | join(", ") }}) select * from {{ next }};
+        drop table {{ next }}
+    {% endcall %}
+    {{ run_hooks(post_hooks, inside_transaction=true) }}
+    {% do apply_grants(table, config.get("grants"), should_revoke=true) %}
+    {% do persist_docs(table, model) %}
+    {{ adapter.commit() }}
+    {{ run_hooks(post_hooks, inside_transaction=false) }}
+    {{ return({"relations": [table]}) }}
+{% endmaterialization %}
+
+
+{% macro riv_postgres_columns(table) %}
+    {% set columns = {} %}
+    {% set query %}
+        select '"' || attname || '"' as name, format_type(atttypid, atttypmod) as type from pg_catalog.pg_attribute
+        where attrelid = to_regclass({{ riv_literal(table) }}) and attnum > 0 and not attisdropped
+        order by attnum
+    {% endset %}
+    {% for name, type in run_query(query) %} {% do columns.update({name: type}) %} {% endfor %}
+    {{ return(columns) }}
+{% endmacro %}
+
+
 {# Whether a Spark model's file format replaces a table in one step. #}
 {% macro riv_is_transactional(config) %}
     {{ return(config.get("file_format") in ["delta", "iceberg"]) }}

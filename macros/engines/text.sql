@@ -23,22 +23,23 @@
 
 {# A select of constant rows. Strings become literals; there is at least one row. #}
 {% macro riv_values(columns, rows) %}
-    select *
-    from
-        (
-            values
-                {%- for row in rows %}
-                    (
-                        {% for value in row %}
-                            {{ riv_literal(value) if value is string else value }}{{ "," if not loop.last }}
-                        {% endfor %}
-                    ){{ "," if not loop.last }}
-                {%- endfor %}
-        ) as constants({{ columns | join(", ") }})
-{% endmacro %}
-
-
-{# A select of no rows, with one text column. #}
-{% macro riv_no_rows(column) %}
-    {{ return("select " ~ riv_as_text("null") ~ " as " ~ column ~ " where 1 = 0") }}
+    {% set lines = [] %}
+    {% for row in rows %}
+        {% set cells = [] %}
+        {% for value in row %}
+            {% do cells.append(
+                riv_literal(value)
+                if value is string
+                else "%.17e" % value if value is float else value
+            ) %}
+        {% endfor %}
+        {% do lines.append("(" ~ cells | join(", ") ~ ")") %}
+    {% endfor %}
+    {{
+        return(
+            "select * from (values " ~ lines
+            | join(",\n") ~ ") as constants (" ~ columns
+            | join(", ") ~ ")"
+        )
+    }}
 {% endmacro %}

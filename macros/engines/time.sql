@@ -45,40 +45,32 @@
 {% endmacro %}
 
 
-{# The sum of a unit's values from `first` to `last` microseconds after this row's time. #}
-{% macro riv_window_sum(value, first, last) %}
-    {{ return(adapter.dispatch("riv_window_sum", "regularized_iv")(value, first, last)) }}
-{% endmacro %}
-
-{# Postgres and Spark add up a sliding frame anew for each row, but not a running one. What is
-   within rounding error of zero is zero, as a percentile cap tells zero from other values. #}
-{% macro default__riv_window_sum(value, first, last) %}
-    {% set total = (
-        riv_frame_sum(value, none, last) ~ " - " ~ riv_frame_sum(value, none, first - 1)
-    ) %}
-    case
-        when abs({{ total }}) < 1e-15 * {{ riv_frame_sum("abs(" ~ value ~ ")", none, last) }}
-        then 0
-        else {{ total }}
-    end
-{% endmacro %}
-
-{% macro duckdb__riv_window_sum(value, first, last) %}
-    {{ riv_frame_sum(value, first, last) }}
+{# ISO text as a time that no session's zone moves. #}
+{% macro riv_text_as_time(text) %}
+    {{
+        return(
+            "cast("
+            ~ text
+            ~ " as "
+            ~ ("timestamp_ntz" if target.type == "spark" else "timestamp")
+            ~ ")"
+        )
+    }}
 {% endmacro %}
 
 
-{% macro riv_frame_sum(value, first, last) %}
-    {% set ends = [] %}
-    {% for offset in [first, last] %}
-        {% do ends.append(
-            "unbounded preceding"
-            if offset is none
-            else (offset | abs) ~ (" preceding" if offset < 0 else " following")
-        ) %}
-    {% endfor %}
-    {% set frame = "partition by unit_id order by happened_at range between " ~ ends | join(
-        " and "
-    ) %}
-    {{ return("coalesce(sum(" ~ value ~ ") over (" ~ frame ~ "), 0)") }}
+{# Microseconds since 1970 as a timestamp in UTC, with no zone. #}
+{% macro riv_as_timestamp(micros) %}
+    {{ return(adapter.dispatch("riv_as_timestamp", "regularized_iv")(micros)) }}
+{% endmacro %}
+
+{% macro default__riv_as_timestamp(micros) %}
+    timestamp '1970-01-01' + ({{ micros }}) * interval '1 microsecond'
+{% endmacro %}
+
+{% macro duckdb__riv_as_timestamp(micros) %} make_timestamp({{ micros }}) {% endmacro %}
+
+{% macro spark__riv_as_timestamp(micros) %}
+    timestamp_ntz '1970-01-01'
+    + make_dt_interval(0, 0, 0, cast({{ micros }} as decimal(24, 6)) / 1000000)
 {% endmacro %}

@@ -1,16 +1,14 @@
-{# The CTE `bases` in terms of each analysis's own metrics, by the delta method: near its means,
-   a ratio is a weighted sum of its numerator and its denominator. #}
-{% macro riv_with_ratios(settings) %}
+{# A row for each part of each analysis's metrics: one for a plain metric, two for a ratio. #}
+{% macro riv_factor_rows(settings) %}
     {% set rows = [] %}
     {% for analysis in settings.analyses %}
         {% for metric, parts in analysis.bases.items() %}
-            {% set is_outcome = 1 if metric == analysis.outcome else 0 %}
             {% for part in parts %}
                 {% do rows.append(
                     [
                         analysis.name,
                         metric,
-                        is_outcome,
+                        (metric == analysis.outcome) | int,
                         part,
                         parts[0],
                         parts[-1],
@@ -20,97 +18,10 @@
             {% endfor %}
         {% endfor %}
     {% endfor %}
-    {% set arm = ["analysis", "purpose", "experiment_id", "arm_id"] %}
-    with
-        factors as (
-            {{
-                riv_values(
-                    [
-                        "analysis",
-                        "metric",
-                        "is_outcome",
-                        "part",
-                        "numerator",
-                        "denominator",
-                        "n_parts",
-                    ],
-                    rows,
-                )
-            }}
-        ),
-
-        means as (select * from bases where metric_a = metric_b),
-
-        weights as (
-            select
-                {% for key in arm %} top.{{ key }}, {% endfor %}
-                factors.metric,
-                factors.part,
-                factors.n_parts,
-                least(top.n, bottom.n) as n,
-                case
-                    when factors.n_parts = 1 then top.mean else top.mean / nullif(bottom.mean, 0)
-                end as mean,
-                case
-                    when factors.n_parts = 1
-                    then 1
-                    when factors.part = factors.numerator
-                    then 1 / nullif(bottom.mean, 0)
-                    else - top.mean / nullif(bottom.mean, 0) / nullif(bottom.mean, 0)
-                end as weight
-            from factors
-            inner join
-                means as top on factors.analysis = top.analysis and factors.numerator = top.metric_a
-            inner join
-                means as bottom on factors.denominator = bottom.metric_a
-                {% for key in arm %} and top.{{ key }} = bottom.{{ key }} {% endfor %}
-            where top.purpose = 'fit' or factors.is_outcome = 0
-        ),
-
-        both_orders as (
-            select {{ arm | join(", ") }}, metric_a, metric_b, covariance, source
-            from bases
-            union all
-            select {{ arm | join(", ") }}, metric_b, metric_a, covariance, source
-            from bases
-            where metric_a <> metric_b
-        ),
-
-        terms as (
-            select
-                {% for key in arm %} a.{{ key }}, {% endfor %}
-                a.metric as metric_a,
-                b.metric as metric_b,
-                a.n,
-                a.mean,
-                a.weight * b.weight * both_orders.covariance as term,
-                both_orders.source
-            from both_orders
-            {% for side in ["a", "b"] %}
-                inner join
-                    weights as {{ side }} on both_orders.metric_{{ side }} = {{ side }}.part
-                    {% for key in arm %}
-                        and both_orders.{{ key }} = {{ side }}.{{ key }}
-                    {% endfor %}
-            {% endfor %}
-            where a.metric <= b.metric and a.mean is not null and b.mean is not null
+    {{
+        riv_values(
+            ["analysis", "metric", "is_outcome", "part", "numerator", "denominator", "n_parts"],
+            rows,
         )
-
-    select
-        {{ arm | join(", ") }},
-        metric_a,
-        metric_b,
-        max(n) as n,
-        max(mean) as mean,
-        case
-            when count(term) < count(*)
-            then null
-            -- Parts in exact proportion leave only rounding error, of either sign.
-            when abs(sum(term)) < 1e-13 * sum(abs(term))
-            then 0
-            else sum(term)
-        end as covariance,
-        max(source) as source
-    from terms
-    group by {{ arm | join(", ") }}, metric_a, metric_b
+    }}
 {% endmacro %}

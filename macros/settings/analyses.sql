@@ -7,6 +7,7 @@
         given,
         "a list such as [{name: retention, outcome: active_days, drivers: [spam_seen, clicks]}]",
     ) %}
+    {% do riv_check_limit("riv_analyses", given, "analyses") %}
     {% for entry in given %}
         {% set analysis = riv_read_analysis("riv_analyses[" ~ loop.index0 ~ "]", entry) %}
         {% do riv_expect(
@@ -17,6 +18,11 @@
         ) %}
         {% do analyses.append(analysis) %}
     {% endfor %}
+    {% do riv_check_limit(
+        "riv_analyses",
+        analyses | sum(attribute="metrics", start=[]) | unique(true) | list,
+        "metrics",
+    ) %}
     {{ return(analyses) }}
 {% endmacro %}
 
@@ -74,29 +80,47 @@
             ~ "' twice. A metric is the outcome, a driver or a covariate, once."
         ) %}
     {% endfor %}
-    {% set count = analysis.drivers | length %}
-    {% if count > riv_max_drivers() %}
-        {% do riv_fail(
-            setting
-            ~ " has "
-            ~ count
-            ~ " drivers; the limit is "
-            ~ riv_max_drivers()
-            ~ ". Drop or combine some."
-        ) %}
-    {% endif %}
+    {% do riv_check_limit(setting, analysis.drivers, "drivers") %}
     {{ return(dict(analysis, metrics=metrics)) }}
 {% endmacro %}
 
 
-{# The library's own limit, here so that the refusal comes before the heavy queries. #}
-{% macro riv_max_drivers() %} {{ return(64) }} {% endmacro %}
+{# Past these, a build is refused before any heavy query. The library has the same limits on
+   drivers and arms. #}
+{% macro riv_limits() %}
+    {{
+        return(
+            {
+                "drivers": 64,
+                "analyses": 500,
+                "metrics": 1000,
+                "arms": 200000,
+                "arms_in_an_experiment": 1000,
+            }
+        )
+    }}
+{% endmacro %}
+
+
+{% macro riv_check_limit(subject, found, name) %}
+    {% if found | length > riv_limits()[name] %}
+        {% do riv_fail(
+            subject ~ " has " ~ found
+            | length
+            ~ " "
+            ~ name
+            ~ "; the limit is "
+            ~ riv_limits()[name]
+            ~ ". Drop or combine some."
+        ) %}
+    {% endif %}
+{% endmacro %}
 
 
 {% macro riv_read_names(setting, given) %}
     {% set names = given if riv_is_list(given) else [given] %}
     {% for name in names %}
-        {% do riv_expect(riv_is_name(name), setting, given, "a list of metrics' names") %}
+        {% do riv_expect(riv_is_name(name), setting, given, "a list of names") %}
     {% endfor %}
     {{ return(names | map("string") | list) }}
 {% endmacro %}

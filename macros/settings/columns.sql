@@ -107,6 +107,30 @@
 {% endmacro %}
 
 
+{# Times may be text in ISO form. A column with a single value orders nothing, whatever its type. #}
+{% macro riv_read_time_column(name, input, ours) %}
+    {% set column = input.columns[ours] %}
+    {% if column.kind in ["date", "timestamp"] %} {{ return(none) }} {% endif %}
+    {% set text = "nullif(trim(" ~ riv_as_text(column.sql) ~ "), '')" %}
+    {% set first, last = run_query(
+        "select min("
+        ~ text
+        ~ ") || '|' as low, max("
+        ~ text
+        ~ ") || '|' as high from "
+        ~ input.relation
+    )[0] %}
+    {% set iso = "\\d{4}-\\d\\d-\\d\\d([ T]\\d\\d:\\d\\d.*)?\\|" %}
+    {% if first and modules.re.fullmatch(iso, first) and modules.re.fullmatch(iso, last) %}
+        {% set kind = "date" if (first ~ last) | length == 22 else "timestamp" %}
+        {% do column.update(sql=riv_text_as_time(text), type="timestamp_ntz", kind=kind) %}
+    {% elif first == last %}
+        {% do column.update(sql="cast(null as date)", type="date", kind="date") %}
+    {% else %} {% do riv_check_role(name, input.relation, column, "time") %}
+    {% endif %}
+{% endmacro %}
+
+
 {# The name itself if it is among `names`, else its only match in another letter case. #}
 {% macro riv_match(name, names) %}
     {% if name | string in names %} {{ return(name | string) }} {% endif %}
@@ -129,6 +153,11 @@
             )
         )
     }}
+{% endmacro %}
+
+
+{% macro riv_time(column) %}
+    {{ return(riv_micros(column) if column else "cast(null as bigint)") }}
 {% endmacro %}
 
 

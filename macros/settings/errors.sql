@@ -56,3 +56,21 @@
         {% if undo %} {% do riv_undo_model() %} {% endif %} {% do riv_fail(row[0]) %}
     {% endfor %}
 {% endmacro %}
+
+
+{# Stops at a row of this model, among `rows`, that meets a condition in `problems`. #}
+{% macro riv_fail_on_problems(subject, problems, rows, columns) %}
+    {% set query %}
+        select
+            case
+                {% for condition, text in problems.items() %} when {{ condition }} then {{ riv_literal(subject ~ " " ~ text) }} {% endfor %}
+            end
+            {% for column in columns %}
+                || '{{ " for" if loop.first else "," }} {{ column.split("_")[0] }} ' || coalesce({{ column }}, 'NULL')
+            {% endfor %}
+            || '.' as message
+        from {{ this }}
+        where {{ rows }} and ({{ problems | join(" or ") }})
+    {% endset %}
+    {% do riv_fail_on_rows(query, undo=true) %}
+{% endmacro %}

@@ -1,46 +1,86 @@
-{% macro riv_read_event_metric(setting, entry, inputs) %}
-    {% set window = entry.window_days %}
+{# The metrics of a fact table, which is a riv_events with no `event` column. #}
+{% macro riv_fact_columns(inputs) %}
+    {% if not inputs.events or "event" in inputs.events.columns %} {{ return([]) }} {% endif %}
+    {% set keys = [inputs.events.columns.unit_id.name, inputs.events.columns.occurred_at.name] %}
+    {{ return(inputs.events.all_columns | reject("in", keys) | list) }}
+{% endmacro %}
+
+
+{# {aggregate, window}, with the `event` that picks its rows and the column `of_column` that it reads,
+   where it has them. #}
+{% macro riv_read_event_metric(setting, name, entry, inputs) %}
     {% do riv_expect(
         inputs.events,
         "riv_events",
         none,
         "a table of events, since " ~ setting ~ " is an event metric",
     ) %}
-    {% do riv_expect_keys(
-        setting ~ ", an event metric,",
-        entry,
-        ["event", "aggregate", "window_days", "cap"],
+    {% do riv_require_column(inputs, "assignments", "assigned_at", "time") %}
+    {% set is_fact = "event" not in inputs.events.columns %}
+    {% set aggregate = entry.get("aggregate", "sum" if is_fact else none) %}
+    {% do riv_expect_choice(
+        setting ~ ".aggregate", aggregate, ["sum", "count", "any", "days", "mean"]
     ) %}
-    {% do riv_expect(
-        riv_is_name(entry.event),
-        setting ~ ".event",
-        entry.event,
-        "one event's name",
+    {% set metric = {"aggregate": aggregate, "window": riv_read_window(setting, entry)} %}
+    {% if "event" in entry %}
+        {% do riv_require_column(inputs, "events", "event", "id") %}
+        {% do riv_expect(
+            riv_is_name(entry.event), setting ~ ".event", entry.event, "one event's name"
+        ) %}
+        {% do metric.update(event=entry.event | string) %}
+    {% endif %}
+    {% if "dated" in entry %}
+        {% do riv_expect(
+            entry.dated is boolean, setting ~ ".dated", entry.dated, "true or false"
+        ) %}
+        {% do metric.update(is_said_dated=entry.dated) %}
+    {% endif %}
+
+    {% set columns = inputs.events.all_columns %}
+    {% set column = riv_match(entry.column or name, columns) if entry.column or is_fact else none %}
+    {% if column is none and (entry.column or is_fact and aggregate in ["sum", "mean"]) %}
+        {% do riv_expect_choice(setting ~ ".column", entry.column or name, columns) %}
+    {% elif column is none and aggregate in ["sum", "mean"] %}
+        {% do riv_require_column(inputs, "events", "value", "number") %}
+    {% endif %}
+    {% set column = (
+        inputs.events.columns.value.name
+        if column is none and aggregate in ["sum", "mean"]
+        else column
     ) %}
-    {% do riv_expect_choice(setting ~ ".aggregate", entry.aggregate, ["sum", "count", "any"]) %}
+    {% if column is not none %}
+        {% do riv_check_role("events", inputs.events.relation, columns[column], "number") %}
+        {% do metric.update(of_column=column) %}
+    {% endif %}
+    {{ return(metric) }}
+{% endmacro %}
+
+
+{% macro riv_read_window(setting, entry) %}
+    {% set default = riv_var("window_days") %}
+    {% set default = (
+        [0, riv_read_number(default)]
+        if riv_is_number(riv_read_number(default))
+        else default
+    ) %}
+    {% set is_own = "window_days" in entry or default is none %}
+    {% set window = entry.window_days if is_own else default %}
     {% do riv_expect(
         riv_is_list(window)
         and window | length == 2
         and riv_is_number(window[0])
         and riv_is_number(window[1])
         and -36500 <= window[0] < window[1] <= 36500,
-        setting ~ ".window_days",
+        setting ~ ".window_days" if is_own else "riv_window_days",
         window,
-        "[start, end] in days from first assignment, with start before end, such as [0, 28]",
+        "[start, end] in days from first assignment, with start before end, such as [0, 28]"
+        ~ (
+            " (riv_window_days sets it for every event metric)"
+            if window is undefined
+            else ""
+        ),
     ) %}
-    {% do riv_require_column(inputs, "assignments", "assigned_at", "time") %}
-    {% if entry.aggregate == "sum" %}
-        {% do riv_require_column(inputs, "events", "value", "number") %}
-    {% endif %}
-    {{
-        return(
-            {
-                "event": entry.event | string,
-                "aggregate": entry.aggregate,
-                "window": window,
-            }
-        )
-    }}
+    {{ return(window) }}
 {% endmacro %}
 
 
@@ -87,66 +127,4 @@
     {% set moment = datetime.fromisoformat(text) + timedelta(0 if match[4] else 1) %}
     {% set utc = moment.replace(tzinfo=none) - (moment.utcoffset() or timedelta(0)) %}
     {{ return((utc - datetime(1970, 1, 1)) // timedelta(microseconds=1)) }}
-{% endmacro %}
-
-
-{# One scan checks the events that metrics use, and marks those dated by day. For the health checks:
-
-   event_spans   each one's [first time, last time that is not in the future, number of rows]
-   event_clocks  each one's [earliest, latest] time of day, in microseconds from midnight UTC
-#}
-{% macro riv_read_events(settings) %}
-    {% set events, found, spans, clocks = settings.inputs.events, {}, {}, {} %}
-    {# The clock turns over at 16:30 UTC, which summer time moves no zone's midnight across. #}
-    {% set turn = riv_days(7.5 / 24) %}
-    {% set clock = "(happened_at + " ~ turn ~ ") % " ~ riv_days(1) %}
-    {% set query %}
-        select
-            {{ riv_as_text("event") }} as event,
-            count(*) - count(happened_at) as n_untimed,
-            max(abs(happened_at % {{ riv_days(1) }})) as time_of_day,
-            min({{ clock }}) - {{ turn }} as earliest,
-            max({{ clock }}) - {{ turn }} as latest,
-            min(happened_at) as first_at,
-            max(case when happened_at < {{ settings.complete_through }} then happened_at end) as last_at,
-            count(*) as n_rows
-        from (
-            select {{ events.columns.event.sql }} as event, {{ riv_micros(events.columns.occurred_at) }} as happened_at
-            from {{ events.relation }}
-        ) as events
-        group by events.event
-    {% endset %}
-    {% for row in run_query(query) if row.event is not none %}
-        {% do found.update({row.event: row}) %}
-    {% endfor %}
-    {# A sample of a log may lack an event by chance, unless it has another that was perhaps meant. #}
-    {% set used = settings.metrics.values() | selectattr("event") | map(attribute="event") | list %}
-    {% set is_sample = (
-        found.values() | sum(attribute="n_rows") < 30
-        and not found | reject("in", used) | list
-    ) %}
-    {% for name, metric in settings.metrics.items() if metric.event and (metric.event in found or not is_sample) %}
-        {% do riv_expect_choice("riv_metrics." ~ name ~ ".event", metric.event, found | sort) %}
-        {% set row = found[metric.event] %}
-        {% if row.n_untimed %}
-            {% do riv_fail(
-                "riv_events has "
-                ~ row.n_untimed
-                ~ " '"
-                ~ metric.event
-                ~ "' rows with no occurred_at, which no window can hold. Fill or remove them."
-            ) %}
-        {% endif %}
-        {# Dates often arrive as timestamps at midnight, and a log may mix both kinds. #}
-        {% do metric.update(is_daily=not row.time_of_day) %}
-        {% do spans.update(
-            {
-                metric.event: [row.first_at, row.last_at or row.first_at, row.n_rows]
-                | map("int")
-                | list
-            }
-        ) %}
-        {% do clocks.update({metric.event: [row.earliest | int, row.latest | int]}) %}
-    {% endfor %}
-    {{ return({"event_spans": spans, "event_clocks": clocks}) }}
 {% endmacro %}

@@ -13,7 +13,7 @@
                 "events": {
                     "unit_id": "id",
                     "occurred_at": "time",
-                    "event": "id",
+                    "event": "id?",
                     "value": "any?",
                 },
                 "summaries": {
@@ -44,7 +44,12 @@
                     "control_std_error": "number?",
                     "as_of": "any?",
                 },
-                "experiments": {"experiment_id": "id", "is_final": "flag?"},
+                "experiments": {
+                    "experiment_id": "id",
+                    "is_final": "flag?",
+                    "started_at": "any?",
+                    "ended_at": "any?",
+                },
                 "arms": {
                     "experiment_id": "id",
                     "arm_id": "id",
@@ -132,6 +137,7 @@
             {
                 name: {
                     "relation": relation,
+                    "table": riv_table_name(relation),
                     "columns": riv_map_columns(
                         name, relation, specs[name], mapping, found
                     ),
@@ -140,7 +146,23 @@
             }
         ) %}
     {% endfor %}
+    {% for name, column in [
+        ("assignments", "assigned_at"),
+        ("experiments", "started_at"),
+        ("experiments", "ended_at"),
+    ] %}
+        {% if inputs.assignments and name in inputs and column in inputs[name].columns %}
+            {% do riv_read_time_column(name, inputs[name], column) %}
+        {% endif %}
+    {% endfor %}
     {{ return(inputs) }}
+{% endmacro %}
+
+
+{# An input's own name, without its schema or the filter that --sample and --empty put around it. #}
+{% macro riv_table_name(relation) %}
+    {% set inner = modules.re.search("^\\(select \\* from (.+?) where ", relation) %}
+    {{ return((inner[1] if inner else relation).split(".")[-1].strip('"` ') | lower) }}
 {% endmacro %}
 
 

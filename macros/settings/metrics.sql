@@ -10,8 +10,23 @@
     ) %}
     {% set defined = {} %}
     {% for name, entry in given.items() %}
+        {% set metric = riv_read_metric(name | string, entry or {}, inputs, available) %}
+        {% if metric.aggregate == "mean" %}
+            {% set total, rows = name ~ " (total)", name ~ " (rows)" %}
+            {% do defined.update(
+                {
+                    total: dict(metric, aggregate="sum"),
+                    rows: dict(metric, aggregate="rows"),
+                }
+            ) %}
+        {% endif %}
         {% do defined.update(
-            {name | string: riv_read_metric(name, entry or {}, inputs, available)}
+            {
+                name
+                | string: (
+                    {"ratio": [total, rows]} if metric.aggregate == "mean" else metric
+                )
+            }
         ) %}
     {% endfor %}
     {% for analysis in analyses %}
@@ -49,7 +64,7 @@
                     "two metrics that are not ratios themselves",
                 ) %}
             {% endfor %}
-            {% for part in bases[name] if name in analysis.covariates and metrics[part].event %}
+            {% for part in bases[name] if name in analysis.covariates and metrics[part].window %}
                 {% do riv_expect(
                     metrics[part].window[1] <= 0,
                     "riv_metrics." ~ part ~ ".window_days",
@@ -81,13 +96,16 @@
 {# An empty summary table names no metrics, and gives empty results rather than an error. #}
 {% macro riv_plain_metric(setting, name, inputs, available, also_valid=[]) %}
     {% set match = riv_match(name, available) if available or inputs.assignments else name %}
-    {% if match is none %}
+    {% set facts = riv_fact_columns(inputs) %}
+    {% if match is none and riv_match(name, facts) is not none %}
+        {{ return(riv_read_event_metric("riv_metrics." ~ name, name, {}, inputs)) }}
+    {% elif match is none %}
         {% do riv_fail(
             setting
             ~ " names the unknown metric '"
             ~ name
             ~ "'. Valid metrics: "
-            ~ riv_list_names((also_valid + available) | unique(true) | sort)
+            ~ riv_list_names((also_valid + available + facts) | unique(true) | sort)
             ~ "."
         ) %}
     {% elif inputs.outcomes %}
@@ -107,35 +125,63 @@
     {% do riv_expect_keys(
         setting,
         entry,
-        ["event", "aggregate", "window_days", "cap", "column", "ratio"],
+        [
+            "event",
+            "aggregate",
+            "window_days",
+            "dated",
+            "cap",
+            "at_most",
+            "column",
+            "ratio",
+        ],
     ) %}
     {% if "ratio" in entry %} {{ return(riv_read_ratio(setting, entry, inputs)) }} {% endif %}
-    {% if "event" in entry or "aggregate" in entry or "window_days" in entry %}
-        {% set metric = riv_read_event_metric(setting, entry, inputs) %}
+    {% if entry | select("in", ["event", "aggregate", "window_days", "dated"]) | list %}
+        {% set metric = riv_read_event_metric(setting, name, entry, inputs) %}
     {% else %} {% set metric = riv_plain_metric(setting, entry.column or name, inputs, available) %}
     {% endif %}
-    {% if entry.get("cap") is not none %}
-        {% do riv_expect(
-            inputs.assignments,
-            setting ~ ".cap",
-            entry.cap,
-            "left out: a cap needs unit-level input",
-        ) %}
-        {% set cap = riv_read_number(entry.cap) %}
-        {% set percentile = modules.re.fullmatch(
-            "[pP]([1-9]\\d?(\\.\\d+)?|100)", entry.cap | string
-        ) %}
-        {% do riv_expect(
-            percentile or riv_is_number(cap),
-            setting ~ ".cap",
-            entry.cap,
-            "a number, or a percentile such as p99 or p99.9",
-        ) %}
-        {% do metric.update(
-            {"quantile": percentile[1] | float / 100} if percentile else {"cap": cap}
-        ) %}
-    {% endif %}
+    {% for key in ["cap", "at_most"] if entry.get(key) is not none %}
+        {% do metric.update(riv_read_cap(setting ~ "." ~ key, key, entry[key], metric, inputs)) %}
+    {% endfor %}
     {{ return(metric) }}
+{% endmacro %}
+
+
+{# `at_most` is an absolute cap that the user plainly means, however many values it lowers. #}
+{% macro riv_read_cap(setting, key, given, metric, inputs) %}
+    {% do riv_expect(
+        inputs.assignments, setting, given, "left out: a cap needs unit-level input"
+    ) %}
+    {% do riv_expect(
+        metric.aggregate != "mean",
+        setting,
+        given,
+        "left out: a mean is the arm's, not a unit's. Cap a sum, and take a ratio",
+    ) %}
+    {% do riv_expect(
+        "cap" not in metric and "quantile" not in metric,
+        setting,
+        given,
+        "left out where there is a cap",
+    ) %}
+    {% set cap = riv_read_number(given) %}
+    {% set percentile = key == "cap" and modules.re.fullmatch(
+        "[pP]([1-9]\\d?(\\.\\d+)?|100)", given | string
+    ) %}
+    {% do riv_expect(
+        percentile or riv_is_number(cap),
+        setting,
+        given,
+        "a number" ~ (", or a percentile such as p99 or p99.9" if key == "cap" else ""),
+    ) %}
+    {{
+        return(
+            {"quantile": percentile[1] | float / 100}
+            if percentile
+            else {"cap": cap, "is_cap_checked": key == "cap"}
+        )
+    }}
 {% endmacro %}
 
 
@@ -180,39 +226,4 @@
         {{ return(run_query(query) | map(attribute=0) | select | list) }}
     {% endfor %}
     {{ return([]) }}
-{% endmacro %}
-
-
-{# A table of pairs may cover more metrics than the summaries, or fewer. Both at once is a
-   misspelling, whose rows would be dropped in silence. #}
-{% macro riv_check_pair_names(settings, available) %}
-    {% set needed = (
-        settings.metrics.values() | selectattr("column") | map(attribute="column") | list
-    ) %}
-    {% for name in ["summary_covariances", "noise_correlations"] if name in settings.inputs and available %}
-        {% set input = settings.inputs[name] %}
-        {% set query %}
-            select {{ riv_as_text(input.columns.metric_a.sql) }} as metric from {{ input.relation }}
-            union
-            select {{ riv_as_text(input.columns.metric_b.sql) }} from {{ input.relation }}
-        {% endset %}
-        {% set named = run_query(query) | map(attribute=0) | select | sort %}
-        {% set unknown, absent = (
-            named | reject("in", available) | list,
-            needed | reject("in", named) | list,
-        ) %}
-        {% if unknown and absent %}
-            {% do riv_fail(
-                "riv_"
-                ~ name
-                ~ " names the unknown metric '"
-                ~ unknown[0]
-                ~ "', and has no row for '"
-                ~ absent[0]
-                ~ "'. Valid metrics: "
-                ~ riv_list_names(available | sort)
-                ~ "."
-            ) %}
-        {% endif %}
-    {% endfor %}
 {% endmacro %}

@@ -24,22 +24,42 @@
         "riv_missing_units", riv_var("missing_units", "exclude"), ["zero", "exclude"]
     ) %}
 
-    {% set available = riv_available_metrics(inputs) %}
+    {% set available, control_arms = riv_available_metrics(inputs), riv_var("control_arms") %}
+    {% set is_sampled = invocation_args_dict.get("sample") is not none %}
     {% set settings = {
         "inputs": inputs,
         "analyses": analyses,
         "metrics": riv_read_metrics(analyses, inputs, available),
         "confidence_level": level,
+        "control_arms": (
+            none if control_arms is none else riv_read_control_arms(control_arms)
+        ),
         "missing_units": riv_var("missing_units"),
         "is_noise_independent": riv_var("noise_correlations") | lower == "independent",
         "complete_through": (riv_read_complete_through() if inputs.events else 0),
+        "log_starts_at": 0,
+        "is_trial": is_sampled or flags.EMPTY or false,
     } %}
-    {% if inputs.events %} {% do settings.update(riv_read_events(settings)) %} {% endif %}
-    {% if inputs.assignments %} {% do settings.update(plan=riv_plan(settings)) %}
-    {% else %}
+    {% if inputs.events %} {% do riv_read_events(settings) %} {% endif %}
+    {% do riv_add_definitions(settings) %}
+    {% if not inputs.assignments %}
         {% do riv_check_pair_names(settings, available) %} {% do riv_check_snapshots(settings) %}
     {% endif %}
     {{ return(settings) }}
+{% endmacro %}
+
+
+{# YAML reads a bare `off` or `no` as false. #}
+{% macro riv_read_control_arms(given) %}
+    {% set names = [] %}
+    {% for name in (given if riv_is_list(given) else [given]) %}
+        {% do names.extend(
+            {false: ["false", "off", "no"], true: ["true", "on", "yes"]}[name]
+            if name is boolean
+            else [name]
+        ) %}
+    {% endfor %}
+    {{ return(riv_read_names("riv_control_arms", names)) }}
 {% endmacro %}
 
 
@@ -58,14 +78,7 @@
 
 {# (message, query) for each `where`, to try on no rows now rather than after the heavy queries. #}
 {% macro riv_filter_trials(analyses, inputs) %}
-    {% set input = inputs.assignments or inputs.summaries or inputs.effect_estimates %}
-    {% set none_of_them = (
-        "select "
-        ~ input.columns.experiment_id.sql
-        ~ " as raw_experiment_id from "
-        ~ input.relation
-        ~ " where 1 = 0"
-    ) %}
+    {% set none_of_them = "select " ~ riv_as_text("null") ~ " as experiment_id where 1 = 0" %}
     {% set tags = inputs.experiments.all_columns | list if inputs.experiments else [] %}
     {% set expected = (
         "a SQL condition, with text in single quotes, on the columns: "
@@ -75,20 +88,29 @@
     {% set trials = [] %}
     {% for analysis in analyses if analysis.where %}
         {% set setting = "riv_analyses." ~ analysis.name ~ ".where" %}
-        {% set query = riv_matching_experiments(analysis, inputs.experiments, none_of_them) %}
+        {% set query = riv_matching_experiments(analysis, inputs, none_of_them) %}
         {% do trials.append((riv_unexpected(setting, analysis.where, expected), query)) %}
     {% endfor %}
     {{ return(trials) }}
 {% endmacro %}
 
 
-{# The ids, from a query with raw_experiment_id, that pass an analysis's `where`. #}
-{% macro riv_matching_experiments(analysis, experiments, ids) %}
-    select distinct {{ riv_as_text("experiment_id") }} as experiment_id
+{# The ids, from a query that has them as text, that pass an analysis's `where`. It sees them in the
+   input's own kind of type. #}
+{% macro riv_matching_experiments(analysis, inputs, ids) %}
+    {% set experiments = inputs.experiments %}
+    {% set kind = (
+        inputs.assignments or inputs.summaries or inputs.effect_estimates
+    ).columns.experiment_id.kind %}
+    {% set type = {"integer": "decimal(38, 0)", "boolean": "boolean", "uuid": "uuid"}.get(
+        kind, dbt.type_string()
+    ) %}
+    select riv_id as experiment_id
     from
         (
             select
-                ids.raw_experiment_id as experiment_id
+                ids.experiment_id as riv_id,
+                cast(ids.experiment_id as {{ type }}) as experiment_id
                 {% for name, column in (experiments.all_columns if experiments else {}).items() if name | lower != "experiment_id" %}
                     , tags.{{ column.sql }}
                 {% endfor %}
@@ -97,7 +119,7 @@
                 left join
                     (select * from {{ experiments.relation }}) as tags
                     on {{ riv_as_text("tags." ~ experiments.columns.experiment_id.sql) }}
-                    = {{ riv_as_text("ids.raw_experiment_id") }}
+                    = ids.experiment_id
             {% endif %}
         ) as riv_experiments
         {# An engine's error quotes the line that failed, so the setting's name goes on that line. #}

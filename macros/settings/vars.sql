@@ -35,12 +35,14 @@
         "analyses",
         "columns",
         "confidence_level",
+        "control_arms",
         "data_complete_through",
         "diagnostics_ignore",
         "diagnostics_severity",
         "metrics",
         "missing_units",
         "scenarios",
+        "window_days",
     ] %}
         {% do valid.append("riv_" ~ name) %}
     {% endfor %}
@@ -69,24 +71,34 @@
 {% endmacro %}
 
 
-{# The checked settings, as stg_riv__settings stored them; none while dbt only parses,
-   or compiles before a first run of this input form. #}
+{# The checked settings, as stg_riv__settings stored them. While dbt only parses, or compiles
+   before a first run of this input form, they are those of a project with nothing in it. #}
 {% macro riv_settings() %}
-    {% set relation = ref("stg_riv__settings") %}
-    {% if not execute or (not riv_is_building() and load_relation(relation) is none) %}
-        {{ return(none) }}
+    {# Both may hold refs, which dbt must see as it parses. #}
+    {% set relation, has_units = ref("stg_riv__settings"), riv_has_units() %}
+    {% if riv_is_building() or (execute and load_relation(relation)) %}
+        {# render() leaves out the filter that --empty puts on a ref. #}
+        {% set settings = fromjson(run_query("select settings from " ~ relation.render())[0][0]) %}
+        {% if "measured" in settings and ("assignments" in settings.inputs) == has_units %}
+            {% do riv_prepare_session(settings.measured) %} {{ return(settings) }}
+        {% elif riv_is_building() %}
+            {% do riv_fail(
+                "The input form or the package has changed since stg_riv__settings was built. Include that model in the run."
+            ) %}
+        {% endif %}
     {% endif %}
-    {# render() leaves out the filter that --empty puts on a ref. #}
-    {% set settings = fromjson(run_query("select settings from " ~ relation.render())[0][0]) %}
-    {% if ("assignments" in settings.inputs) == riv_has_units() %}
-        {% do riv_prepare_session(settings.plan) %} {{ return(settings) }}
-    {% endif %}
-    {% if riv_is_building() %}
-        {% do riv_fail(
-            "The input form has changed since stg_riv__settings was built. Include that model in the run."
-        ) %}
-    {% endif %}
-    {{ return(none) }}
+    {{
+        return(
+            {
+                "inputs": {},
+                "analyses": [],
+                "metrics": {},
+                "measured": [],
+                "definitions": {},
+                "key": "",
+            }
+        )
+    }}
 {% endmacro %}
 
 

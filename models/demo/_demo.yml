@@ -5,20 +5,32 @@ models:
     description: The design of a spam-filtering team's 400 simulated tests, one row per arm.
     columns:
       - {name: experiment_id, description: The test.}
-      - {name: arm_id, description: "`control`, `variant_a` or `variant_b`."}
+      - {name: arm_id, description: "`control`, `off` or `baseline`; `variant_a`; `variant_b`."}
       - {name: n_units, description: Users in the arm.}
       - {name: first_unit_id, description: The first of the arm's consecutive user ids.}
+      - {name: started_at, description: When the test began. Each runs for 14 days.}
+      - {name: early_share, description: The share of the arm's users who came in the first four.}
+      - {name: is_shipped, description: Whether `variant_a` was launched with its flag left in.}
       - {name: season, description: A shift in the baseline that the test's arms share.}
       - {name: is_recent, description: The test is too recent to have outcomes.}
       - {name: spam_seen_effect, description: The arm's true effect on spam_seen.}
       - {name: good_mail_blocked_effect, description: The arm's true effect on good_mail_blocked.}
 
-  - name: riv_demo_assignments
-    description: The demo's `riv_assignments`, one row per user.
+  - name: riv_demo_units
+    description: One row per user.
     columns:
       - {name: experiment_id, description: The test.}
       - {name: arm_id, description: The user's arm.}
       - {name: unit_id, description: The user.}
+      - {name: elapsed, description: The share of the test that had run when the user arrived.}
+
+  - name: riv_demo_assignments
+    description: The demo's `riv_assignments`, with ramps and shipped winners.
+    columns:
+      - {name: experiment_id, description: The test.}
+      - {name: arm_id, description: The arm that the user was shown.}
+      - {name: unit_id, description: The user.}
+      - {name: assigned_at, description: When.}
 
   - name: riv_demo_outcomes
     description: The demo's `riv_outcomes`, one row per user.

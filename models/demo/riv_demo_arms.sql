@@ -14,7 +14,8 @@ with
                 800 * exp(0.4 * {{ regularized_iv.riv_demo_normal("experiment", "size") }})
             )::bigint as n_units,
             {{ regularized_iv.riv_demo_normal("experiment", "season") }} as season,
-            experiment > 390 as is_recent
+            experiment > 390 as is_recent,
+            experiment % 5 = 0 as is_ramped
         from range(1, 401) as series(experiment)
     ),
 
@@ -31,6 +32,14 @@ with
     draws as (
         select
             *,
+            -- For its first four days, a ramp gives the control most of each variant's users.
+            n_units
+            * 4
+            / 14
+            * case
+                when not is_ramped then 1 when arm = 0 then 0.2 + 0.8 * n_arms else 0.2
+            end as early_size,
+            round(early_size + n_units * 10 / 14)::bigint as size,
             {{ regularized_iv.riv_demo_normal("arm_key", "strictness") }} as strictness,
             {{ regularized_iv.riv_demo_normal("arm_key", "accuracy") }} as accuracy
         from arms
@@ -38,9 +47,16 @@ with
 
 select
     experiment_id,
-    ['control', 'variant_a', 'variant_b'][1 + arm] as arm_id,
-    n_units,
-    (sum(n_units) over (order by arm_key) - n_units)::bigint as first_unit_id,
+    [
+        ['control', 'off', 'baseline'][1 + floor(experiment / 4)::integer % 3],
+        'variant_a',
+        'variant_b'
+    ][1 + arm] as arm_id,
+    size as n_units,
+    (sum(size) over (order by arm_key) - size)::bigint as first_unit_id,
+    timestamp '2024-01-01' + to_days(2 * experiment::integer) as started_at,
+    early_size / size as early_share,
+    experiment % 11 = 0 as is_shipped,
     season,
     is_recent,
     -- A stricter filter trades spam for blocked mail; a more accurate one cuts both.

@@ -3,12 +3,12 @@
 with
     -- `habit` lasts, so the covariate measures it. `busyness` is the hidden
     -- confounder: in a busy quarter a user gets more spam and also comes back more.
+    -- Busy users also reach a test first.
     units as (
         select
             *,
             {% for stream in [
                 "habit",
-                "busyness",
                 "before",
                 "spam",
                 "blocked",
@@ -17,7 +17,10 @@ with
             ] %}
                 {{ regularized_iv.riv_demo_normal("unit_id", stream) }} as {{ stream }}_draw,
             {% endfor %}
-        from {{ ref("riv_demo_assignments") }}
+            {{ regularized_iv.riv_demo_normal("unit_id", "busyness") }}
+            + 0.5
+            - elapsed as busyness_draw
+        from {{ ref("riv_demo_units") }}
         inner join {{ ref("riv_demo_arms") }} using (experiment_id, arm_id)
     ),
 

@@ -7,17 +7,26 @@
         post_hook="drop table if exists {{ riv_beside(this, '__new') }}",
     )
 }}
-{% set inputs = {
-    "settings": ref("stg_riv__settings"),
-    "counts": ref("int_riv__counts"),
-    "arm_stats": ref("riv_arm_stats"),
-    "arm_covariances": ref("riv_arm_covariances"),
-    "moments": ref("int_riv__moments"),
-} %}
+-- depends_on: {{ ref("riv_arm_stats").render() }}, {{ ref("riv_arm_covariances").render() }}
+{# In the order of the arguments of fit_all. #}
+{% set settings, counts, arm_roles, moments = (
+    ref("stg_riv__settings"),
+    ref("int_riv__counts"),
+    ref("int_riv__arm_roles"),
+    ref("int_riv__moments"),
+) %}
+{% set inputs = [
+    settings,
+    counts,
+    arm_roles,
+    ref("int_riv__histories"),
+    ref("riv_periods"),
+    moments,
+] %}
 {% if riv_is_building() %}
     {% do riv_prepare_session() %}
     {% set new, previous = riv_request_fit(inputs), riv_previous_table(model) %}
-    {% set record = riv_fit_record([inputs.settings, inputs.counts, inputs.moments]) %}
+    {% set record = riv_fit_record([settings, counts, arm_roles, moments]) %}
     {% if new %}
         {{ riv_fit_rows(new) }}
         union all

@@ -19,12 +19,18 @@ models:
       - *arm_id
       - name: is_control
         data_type: boolean
-        description: Whether riv_arms marks the arm as control or, with none marked, it is named so.
+        description: >
+          Whether riv_arms marks the arm as control or, with none marked, it is named `control`.
+          NULL with neither: the fit then chooses by riv_control_arms.
       - name: control_group_id
         data_type: string
         description: From riv_arms; names a control group that several experiments share.
       - {name: metric, data_type: string, description: The metric's name.}
-      - {name: n, data_type: bigint, description: The number of units; NULL for effect estimates.}
+      - name: n
+        data_type: bigint
+        description: >
+          The number of units; NULL for effect estimates. Where the split changed, the number whose
+          plain mean would be as precise as this average over periods.
       - name: mean
         data_type: *double
         description: >
@@ -36,6 +42,17 @@ models:
         description: >
           The variance between units (divisor n - 1), or of the mean where n is NULL. NULL for an
           arm of one unit, or where a summary gives none.
+      - name: n_assigned
+        data_type: bigint
+        description: >
+          The arm's units, with or without metrics, for the test of its experiment's split. Where
+          that changed, those that arrived while it was near the plan, or near even.
+      - name: n_planned
+        data_type: *double
+        description: What planned_share gives the arm of its experiment's n_assigned.
+      - name: share_in_two_arms
+        data_type: *double
+        description: The share of the experiment's units that have no one first arm.
 
   - name: riv_arm_covariances
     description: One row for each analysis, arm and pair of metrics whose covariance is known.
@@ -54,39 +71,11 @@ models:
         data_type: string
         description: "`measured`, or `supplied` if it rests on riv_noise_correlations."
 
-  - name: riv_stored_moments
-    description: >
-      The units, reduced to one row for each arm and state, and kept between runs. The rows of a
-      final experiment are carried over for as long as the settings that shaped them hold.
+  - name: riv_periods
+    description: One row for each arm and period of the experiments whose split changed.
     columns:
       - {name: experiment_id, description: The experiment's id.}
-      - {name: arm_id, description: "The arm's id; NULL for units seen in two arms."}
-      - name: states
-        description: >
-          Two bits for each set of metrics that an analysis needs: 0 if these units have them all,
-          1 for no outcomes row, 2 for an incomplete window, 3 for a NULL metric.
-      - {name: n, description: The number of units.}
-      - {name: n_without_row, description: How many of them have no row in riv_outcomes.}
-      - name: has_shared_units
-        description: Whether one of their rows in riv_outcomes served several experiments.
-      - {name: means, description: "Each metric's mean, in order of the metrics' names."}
-      - name: comoments
-        description: Sums of products of deviations, for each pair of metrics in one analysis.
-      - name: is_final
-        description: Whether the experiment was marked final and these units were mature.
-      - name: complete_through
-        description: riv_data_complete_through when they were reduced, in microseconds since 1970.
-      - {name: fingerprint, description: A hash of the settings that shaped the row.}
-      - {name: format_version, description: The version of this table's layout.}
-
-  - name: int_riv__sums
-    description: The first scan of the units, for the experiments that this run reduces.
-
-  - name: int_riv__counts
-    description: >
-      Units by analysis, arm and the reason, if any, that they are left out, with each arm's role.
-
-  - name: int_riv__moments
-    description: >
-      Every input form as one table: a row for each analysis, arm and pair of metrics. Rows whose
-      purpose is `predict` cover the drivers alone, where more units have them than the outcome.
+      - {name: arm_id, description: The arm's id.}
+      - {name: started_at, description: "The period's start, in UTC; NULL for units with no time."}
+      - {name: n_units, description: The units first exposed to the arm in that period.}
+      - {name: share, description: Their share of the period's units.}

@@ -1,6 +1,7 @@
 """The public entry point."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 
 import pandas as pd
@@ -8,8 +9,10 @@ import pandas as pd
 from regularized_iv.analysis import fit_analysis
 from regularized_iv.checks.check import Check, given_checks
 from regularized_iv.checks.sample import check_sample
+from regularized_iv.checks.splits import check_splits
 from regularized_iv.inputs.drivers import read_drivers
 from regularized_iv.inputs.sample import read_sample, select
+from regularized_iv.inputs.splits import judge_splits, left_out
 from regularized_iv.result import FitResult
 from regularized_iv.settings import ESTIMATORS, Names, Settings, names
 
@@ -69,8 +72,15 @@ def fit(
     fuller = None
     if driver_stats is not None:
         fuller = select(driver_stats, driver_covariances, frames.analysis)
+    splits = judge_splits(each.stats for each in (frames, fuller) if each)
+    frames = replace(frames, left_out=left_out(splits))
+    fuller = fuller and replace(fuller, left_out=frames.left_out)
     sample = read_sample(frames, settings)
-    checks = [*given_checks(input_diagnostics), *check_sample(sample)]
+    checks = [
+        *given_checks(input_diagnostics),
+        *check_splits(splits, sample),
+        *check_sample(sample),
+    ]
     return FitResult(
         analysis=frames.analysis or settings.outcome,
         fit=fit_analysis(sample.contrasts, settings, checks),

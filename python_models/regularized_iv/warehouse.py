@@ -1,75 +1,92 @@
 """From the SQL models' tables to the result tables, for every analysis of a dbt project."""
 
-import json
-from typing import Any
+from collections.abc import Callable
 
 import pandas as pd
 
 from regularized_iv import FitResult, InputError, fit
+from regularized_iv.checks.health import Evidence, changing_splits, health_checks
 from regularized_iv.decisions import causal_graph, cycle_checks
-from regularized_iv.health import health_checks
+from regularized_iv.project import Analysis, Project
+from regularized_iv.status import DOUBTFUL, OK
 from regularized_iv.tables import TABLES, dtype, shape
 
-Settings = dict[str, Any]
+_ARM = ["experiment_id", "arm_id"]
 
 
 def fit_all(
     settings: pd.DataFrame,
     counts: pd.DataFrame,
-    arm_stats: pd.DataFrame,
-    arm_covariances: pd.DataFrame,
-    driver_moments: pd.DataFrame,
+    arm_roles: pd.DataFrame,
+    histories: pd.DataFrame,
+    periods: pd.DataFrame,
+    moments: pd.DataFrame,
 ) -> pd.DataFrame:
     """The rows of int_riv__fit: every result table, or one row with the message for bad input."""
     if settings.empty:  # dbt build --empty
         return _stack({})
-    project = json.loads(settings["settings"].iloc[0])
+    project = Project.from_json(settings["settings"].iloc[0])
+    tables = [_by_analysis(table) for table in (counts, arm_roles, histories, moments)]
+    splits = changing_splits(periods)
     results = []
-    for analysis in project["analyses"]:
-        tables = (counts, arm_stats, arm_covariances, driver_moments)
+    parts: dict[str, list[pd.DataFrame]] = {name: [] for name in TABLES if name != "causal_graph"}
+    for analysis in project.analyses:
         try:
-            results.append(_fit(project, analysis, *(_rows(t, analysis["name"]) for t in tables)))
+            result = _fit(project, analysis, splits, *(rows(analysis.name) for rows in tables))
+            # Most tables are computed when first read, and can refuse their input only then.
+            for name, frames in parts.items():
+                frames.append(getattr(result, name))
         except InputError as error:
-            message = f"Analysis {analysis['name']}: {error}"
+            message = f"Analysis {analysis.name}: {error}"
             return pd.DataFrame({"result_table": ["error"], "text_message": [message]})
-    graph, _ = causal_graph(results, project["confidence_level"])
-    parts = {name: [getattr(r, name) for r in results] for name in TABLES if name != "causal_graph"}
-    parts["causal_graph"] = [graph]
+        results.append(result)
+    parts["causal_graph"] = [causal_graph(results, project.confidence_level)[0]]
     parts["exclusions"].append(_exclusions(counts))
-    return _stack(parts)
+    stacked = _stack(parts)
+    if project.is_trial:
+        is_answer = stacked["result_table"] != "riv_diagnostics"
+        stacked.loc[is_answer & (stacked["text_status"] == OK), "text_status"] = DOUBTFUL
+    return stacked
 
 
-def _rows(table: pd.DataFrame, analysis: str) -> pd.DataFrame:
-    is_own = table["analysis"] == analysis
-    return table if is_own.all() else table[is_own]
+def _by_analysis(table: pd.DataFrame) -> Callable[[str], pd.DataFrame]:
+    rows = table.groupby("analysis").indices
+    return lambda name: table.iloc[rows.get(name, [])]
 
 
 def _fit(
-    project: Settings,
-    analysis: Settings,
+    project: Project,
+    analysis: Analysis,
+    splits: pd.Series,
     counts: pd.DataFrame,
-    arm_stats: pd.DataFrame,
-    arm_covariances: pd.DataFrame,
-    driver_moments: pd.DataFrame,
+    arm_roles: pd.DataFrame,
+    histories: pd.DataFrame,
+    moments: pd.DataFrame,
 ) -> FitResult:
-    is_variance = driver_moments["metric_a"] == driver_moments["metric_b"]
-    as_stats = {"metric_a": "metric", "covariance": "variance"}
-    driver_stats = driver_moments[is_variance].rename(columns=as_stats)
-    links = [(other["outcome"], other["drivers"]) for other in project["analyses"]]
-    cycles = cycle_checks((analysis["outcome"], analysis["drivers"]), links)
+    is_variance, is_fit = moments["metric_a"] == moments["metric_b"], moments["purpose"] == "fit"
+
+    def stats(rows: pd.Series) -> pd.DataFrame:
+        renamed = moments[rows].rename(columns={"metric_a": "metric", "covariance": "variance"})
+        return renamed.merge(arm_roles.drop(columns="analysis"), on=_ARM)
+
+    arm_stats = stats(is_variance & is_fit)
+    evidence = Evidence(project, analysis, counts, arm_roles, histories, splits, arm_stats)
+    links = [(other.outcome, other.drivers) for other in project.analyses]
+    cycles = cycle_checks((analysis.outcome, analysis.drivers), links)
     return fit(
-        _naming_all(arm_stats, analysis["metrics"]),
-        arm_covariances,
-        analysis=analysis["name"],
-        outcome=analysis["outcome"],
-        drivers=analysis["drivers"],
-        covariates=analysis["covariates"],
-        l0_loss=analysis["l0_loss"],
-        scenarios=analysis["scenarios"],
-        confidence_level=project["confidence_level"],
-        driver_stats=_naming_all(driver_stats, analysis["metrics"][1:]),
-        driver_covariances=driver_moments[~is_variance],
-        input_diagnostics=[*health_checks(project, analysis, counts, arm_stats), *cycles],
+        _naming_all(arm_stats, analysis.metrics),
+        moments[~is_variance & is_fit],
+        analysis=analysis.name,
+        outcome=analysis.outcome,
+        drivers=analysis.drivers,
+        covariates=analysis.covariates,
+        control_arms=project.control_arms,
+        l0_loss=analysis.l0_loss,
+        scenarios=analysis.scenarios,
+        confidence_level=project.confidence_level,
+        driver_stats=_naming_all(stats(is_variance & ~is_fit), analysis.metrics[1:]),
+        driver_covariances=moments[~is_variance & ~is_fit],
+        input_diagnostics=[*health_checks(evidence), *cycles],
     )
 
 

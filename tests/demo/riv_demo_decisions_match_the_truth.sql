@@ -21,7 +21,7 @@ with
             spam * spam_seen_effect + blocked * good_mail_blocked_effect
         from {{ ref("riv_demo_arms") }}
         cross join truth
-        where is_recent and arm_id != 'control'
+        where is_recent and arm_id like 'variant%'
     ),
 
     found as (

@@ -8,6 +8,8 @@ import itertools
 import numpy as np
 import pandas as pd
 
+from benchmarks.exposures.simulate import KINDS, simulate
+
 TEXT = 'it\'s \\ "a" {{ b }} ${env:HOME} 100% %s\n`é` 語 -- ;'
 METRICS = ["group", "7d Revenue", "user's clicks"]
 ANALYSIS = {"name": TEXT, "outcome": "7d Revenue", "drivers": ["group", "user's clicks"]}
@@ -69,7 +71,7 @@ def units():
 
 
 def events():
-    """Timed and dated events, beside outcomes by experiment that need the second, centred scan."""
+    """Timed and dated events, beside outcomes by experiment that lie far from zero."""
     rng = np.random.default_rng(1)
     rows = population().rename(columns={"USER_ID": "unit_id"})
     minutes = rng.integers(0, 3 * 24 * 60, len(rows))
@@ -98,6 +100,38 @@ def events():
         "assignments": rows[["experiment_id", "arm_id", "unit_id", "assigned_at"]],
         "outcomes": pd.concat([outcomes, outcomes[:9]]),
         "events": log,
+    }
+
+
+def ramps():
+    """Changing splits, a shipped winner and experiments' dates, with metrics from a fact table."""
+    kinds = ["ramp in three steps", "bandit", "shipped winner"]
+    log = pd.concat(
+        rows.assign(
+            experiment_id=rows["experiment_id"] + 8 * i, unit_id=rows["unit_id"] + 10**5 * i
+        )
+        for i, kind in enumerate(kinds)
+        for rows in [simulate(KINDS[kind], i, experiments=8, units=900)]
+    )
+    first = log.drop_duplicates("unit_id")
+    facts = first.rename(columns={"x": "group", "y": "7d Revenue", "assigned_at": "occurred_at"})
+    facts = facts.assign(
+        **{
+            "user's clicks": np.sin(facts["unit_id"])
+            + (facts["arm_id"] > "d") * np.cos(facts["experiment_id"])
+        }
+    )
+    dates = first.groupby("experiment_id")["assigned_at"].quantile(0.05).dt.floor("s")
+    variables = {
+        "riv_data_complete_through": "2026-06-30",
+        "riv_window_days": 7,
+        "riv_metrics": {"group": {"aggregate": "mean"}, "days": {"aggregate": "days"}},
+        "riv_analyses": [ANALYSIS, {"name": "days", "outcome": "days", "drivers": ["group"]}],
+    }
+    return variables, {
+        "assignments": log[["experiment_id", "arm_id", "unit_id", "assigned_at"]],
+        "events": facts[["unit_id", "occurred_at", *METRICS]],
+        "experiments": dates.reset_index(name="started_at").astype({"started_at": str}),
     }
 
 

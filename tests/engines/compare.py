@@ -9,7 +9,7 @@ from dbt.adapters.duckdb.connections import DuckDBConnectionManager
 from regularized_iv.cli import main
 from regularized_iv.tables import TABLES
 
-MOMENT_TABLES = ["riv_arm_stats", "riv_arm_covariances"]
+MOMENT_TABLES = ["riv_arm_stats", "riv_arm_covariances", "riv_periods"]
 RESULT_TABLES = [f"riv_{name}" for name in TABLES]
 
 

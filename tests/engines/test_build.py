@@ -8,6 +8,7 @@ from compare import RESULT_TABLES, read, riv_build
 
 from project import FIT, Project
 from regularized_iv.cli import handover
+from regularized_iv.tables import TABLES
 from regularized_iv.warehouse import fit_all
 
 
@@ -69,3 +70,27 @@ def test_a_fit_that_refuses_its_input_leaves_the_last_results(postgres, capsys):
     assert riv_build(postgres, variables, "--select", FIT, **inputs) == 1
     assert "riv build: Analysis" in capsys.readouterr().err
     pd.testing.assert_frame_equal(postgres.table("riv_coefficients"), before)
+
+
+def test_the_users_models_and_views_survive_a_build(postgres):
+    variables, inputs = cases.effects()
+    postgres.load(**inputs)
+    postgres.write("models/readouts.sql", "select * from inputs.effect_estimates")
+    postgres.configure(
+        vars=variables | {"riv_effect_estimates": "{{ ref('shop', 'readouts') }}"},
+        models={"shop": {"+materialized": "table"}},
+    )
+    assert riv_build(postgres, {}, "--select", "+package:regularized_iv") == 0
+    postgres.execute("""
+        create view answers as select driver, estimate from riv_coefficients;
+        create view on_a_view as select * from answers;
+        create view unrelated as select * from readouts;
+        delete from readouts where experiment_id > 11;
+        alter table riv_coefficients drop column p_value, add column older int""")
+    before = postgres.table("on_a_view")
+
+    assert riv_build(postgres, {}) == 0
+    assert postgres.table("unrelated")["experiment_id"].max() == 11
+    after = postgres.table("on_a_view")
+    assert list(after["driver"]) == list(before["driver"]) and not after.equals(before)
+    assert set(postgres.table("riv_coefficients")) == set(TABLES["coefficients"])

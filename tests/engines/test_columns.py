@@ -50,7 +50,7 @@ def test_dates_and_instants_are_read_in_utc(engine):
 
     settings, day = json.loads(engine.table(SETTINGS)["settings"][0]), 86_400_000_000
     assert settings["complete_through"] == 2 * day + 1_500_000
-    assert settings["event_spans"]["visit"][0] == day
+    assert settings["log_starts_at"] == day
 
 
 def test_postgres_takes_more_products_than_a_table_can_have_columns(postgres):

@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 from compare import MOMENT_TABLES, assert_same, read, riv_build
 
+import archive
+from inputs import assert_moments
 from project import FIT, MOMENTS, DbtError, Project
 
 STORED = "+riv_stored_moments"
@@ -25,7 +27,7 @@ def unit_inputs(rows):
 
 
 def reduced_experiments(project):
-    return set(project.query("select experiment_id from int_riv__sums")["experiment_id"])
+    return set(project.query("select experiment_id from int_riv__fresh_moments")["experiment_id"])
 
 
 def said(project):
@@ -45,28 +47,30 @@ def test_rerun_skips_final_experiments_and_counts_late_rows(engine, tmp_path_fac
     assert_same(read(engine, MOMENT_TABLES), read(duckdb, MOMENT_TABLES))
 
 
-def test_spark_repairs_an_interrupted_swap(spark):
-    rows, variables = plain_units()
-    spark.run(variables, STORED, **unit_inputs(rows))
-    # A run that was killed between its two renames leaves these.
-    spark.execute("create table riv_stored_moments__next_0 as select * from riv_stored_moments")
+def test_spark_keeps_the_store_where_dbt_drops_a_table_first(spark):
+    tables = archive.tables()
+    spark.configure(models={"+materialized": "table"}, vars=archive.SETTINGS | spark.load(**tables))
+    spark.dbt("run", "--select", STORED)
+    before = len(spark.table("riv_stored_moments"))
+    # A rebuild that was killed after its drop leaves this.
     spark.execute("alter table riv_stored_moments rename to riv_stored_moments__backup")
-    spark.run(variables, STORED, **unit_inputs(rows))
+    spark.load(**archive.without(tables, "experiment_id == 'e0'"))
+    spark.dbt("run", "--select", STORED)
 
-    assert len(reduced_experiments(spark)) == rows["experiment_id"].nunique() / 2
-    assert spark.table("riv_stored_moments")["n"].sum() == len(rows)
+    assert len(spark.table("riv_stored_moments")) >= before > 0
+    assert set(spark.table("int_riv__versions where experiment_id = 'e0'")["source"]) == {"stored"}
     tables = spark.query("show tables like 'riv_stored_moments*'")["tableName"]
     assert list(tables) == ["riv_stored_moments"]
 
 
-def test_spark_starts_anew_where_dbt_drops_the_last_table(spark):
-    rows, variables = plain_units()
-    variables |= spark.load(**unit_inputs(rows))
-    spark.configure(models={"+materialized": "table"})
-    for _ in range(2):
-        spark.dbt("run", "--select", STORED, variables=variables)
-    assert "riv_stored_moments starts anew" in said(spark)
-    assert spark.table("riv_stored_moments")["n"].sum() == len(rows)
+def test_version_1_opens_with_its_source_rows_gone(engine):
+    tables, purged = archive.tables(), "experiment_id in ['e0', 'e1']"
+    engine.load(old=archive.VERSION_1)
+    engine.execute("create schema if not exists results")
+    engine.execute("create table results.riv_stored_moments as select * from inputs.old")
+    engine.run(archive.SETTINGS, MOMENTS, **archive.without(tables, purged))
+    for name, metrics in archive.METRICS.items():
+        assert_moments(engine, name, archive.units(tables).dropna(subset=metrics), metrics)
 
 
 def test_a_table_that_fails_its_check_is_not_kept(engine):

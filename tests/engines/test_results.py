@@ -7,7 +7,9 @@ from compare import MOMENT_TABLES, RESULT_TABLES, assert_same, read, riv_build
 from project import Project
 
 
-@pytest.fixture(scope="module", params=[cases.units, cases.events, cases.summaries, cases.effects])
+@pytest.fixture(
+    scope="module", params=[cases.units, cases.events, cases.ramps, cases.summaries, cases.effects]
+)
 def case(request, tmp_path_factory):
     variables, inputs = request.param()
     duckdb = Project(tmp_path_factory.mktemp("duckdb"))

@@ -31,10 +31,17 @@ class Postgres(Project):
                     f"{identifier(name)} {kind.replace('DOUBLE', 'FLOAT8')}"
                     for name, kind, *_ in described
                 )
-                staged.execute(f"copy {table} to {literal(str(path))} (header false)")
+                cells = ", ".join(
+                    f"translate({identifier(name)}::text, '[]', '{{}}')"
+                    if "[" in kind
+                    else identifier(name)
+                    for name, kind, *_ in described
+                )
+                rows = f"(select {cells} from {table})"
+                staged.execute(f"copy {rows} to {literal(str(path))} (header false)")
                 cursor.execute(f"drop table if exists {table}; create table {table} ({columns})")
-                with path.open("rb") as rows:
-                    cursor.copy_expert(f"copy {table} from stdin (format csv)", rows)
+                with path.open("rb") as file:
+                    cursor.copy_expert(f"copy {table} from stdin (format csv)", file)
                 cursor.execute(f"analyze {table}")
             connection.commit()
         return variables

@@ -64,10 +64,11 @@ def covariances(units, metrics):
 
 
 def exposures(assignments):
-    """One row for each unit in each experiment; arm_id is missing for a unit seen in two."""
-    rows = assignments.dropna(subset=[*ARM, "unit_id"]).groupby(["experiment_id", "unit_id"])
-    units = rows.min()
-    return units.assign(arm_id=units["arm_id"].where(rows["arm_id"].nunique() == 1)).reset_index()
+    """One row for each unit in each experiment; arm_id is missing for one with two first arms."""
+    rows, keys = assignments.dropna(subset=[*ARM, "unit_id"]), ["experiment_id", "unit_id"]
+    first = rows[rows["assigned_at"] == rows.groupby(keys)["assigned_at"].transform("min")]
+    units, n_arms = first.groupby(keys).min(), first.groupby(keys)["arm_id"].nunique()
+    return units.assign(arm_id=units["arm_id"].where(n_arms == 1)).reset_index()
 
 
 def event_metric(units, events, through, event, aggregate, window_days):

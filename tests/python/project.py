@@ -120,6 +120,10 @@ class Project:
         if key not in _MANIFESTS:
             form = "riv_assignments" if has_units else "riv_summaries"
             _MANIFESTS[key] = self.dbt("parse", "--no-partial-parse", variables={form: "a.b"})
+        # dbt would otherwise take the ephemeral models as already compiled into their readers.
+        for node in _MANIFESTS[key].nodes.values():
+            if node.resource_type in ("model", "test"):
+                node.compiled, node.extra_ctes_injected, node.extra_ctes = False, False, []
         arguments = [command, "--select", *select.split(), *flags]
         return self.dbt(*arguments, variables=variables, manifest=_MANIFESTS[key])
 

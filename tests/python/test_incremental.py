@@ -43,7 +43,7 @@ def moments(project):
 
 
 def reduced(project):
-    return set(project.table("int_riv__sums")["experiment_id"].dropna())
+    return set(project.table("int_riv__fresh_moments")["experiment_id"])
 
 
 def sizes(project):
@@ -83,10 +83,11 @@ def test_late_rows_count_until_an_experiment_is_stored_as_final(project, setting
     assert_equals_full_refresh(project, settings)
 
 
-def test_a_removed_experiment_disappears(project, settings):
+def test_an_experiment_with_no_rows_leaves_the_results_unless_it_is_final(project, settings):
     project.run(settings, MOMENTS, assignments=simulate()[0].query("experiment_id in ['e1', 'e2']"))
-    assert set(project.table("riv_stored_moments")["experiment_id"]) == {"e1", "e2"}
-    assert_equals_full_refresh(project, settings)
+    assert list(sizes(project).index) == ["e0", "e1", "e2"]
+    project.run(settings, MOMENTS, experiments=final("e1"))
+    assert list(sizes(project).index) == ["e1", "e2"]
 
 
 @pytest.mark.parametrize(

@@ -247,30 +247,6 @@ def test_covariate_adjustment_narrows_intervals(adjusted):
     assert (width["adjusted"] < width["plain"]).all()
 
 
-def test_local_midnights_and_a_cap_meant_as_a_percentile_warn(project):
-    days = pd.date_range("2026-03-10", periods=30, tz="Europe/London")  # into summer time
-    times = {"dated": days, "timed": days + pd.to_timedelta(np.arange(30), unit="min")}
-    log = pd.concat(pd.DataFrame({"event": e, "occurred_at": at}) for e, at in times.items())
-    project.run(
-        analyses(
-            analysis("dated", "y", ["dated"]),
-            analysis("timed", "y", ["timed"]),
-            riv_metrics={
-                "y": metric("timed", "any", 0, 1),
-                "dated": metric("dated", "count", 0, 7),
-                "timed": metric("timed", "count", 0, 7) | {"cap": 0.99},
-            },
-            riv_data_complete_through="2026-04-08",
-        ),
-        FIT,
-        assignments=values(ASSIGNMENTS, "'e', 'a', 1, timestamp '2026-03-12 09:00:00'"),
-        events=log.assign(unit_id=1),
-    )
-    warnings = project.table("riv_coefficients").set_index("analysis")["warnings"]
-    assert list(warnings.index[warnings.str.contains("event_dating")]) == ["dated"]
-    assert list(warnings.index[warnings.str.contains("absolute_cap")]) == ["timed"]
-
-
 def test_event_that_a_tiny_log_lacks_is_zero_with_a_warning(project):
     project.run(
         analyses(

@@ -15,7 +15,7 @@ from inputs import (
     exposures,
     percentile_capped,
 )
-from project import MOMENTS, Project
+from project import MOMENTS
 
 START, THROUGH = pd.Timestamp("2026-01-01"), "2026-02-05"
 EVENT_METRICS = {
@@ -96,22 +96,7 @@ def reasons(units, metrics):
     return np.select(list(tests.values()), list(tests), "none")
 
 
-def run_in_batches(project, variables, **inputs):
-    """As if memory held only 2,000 rows."""
-    project.configure(
-        dispatch=[{"macro_namespace": "regularized_iv", "search_order": ["shop", "regularized_iv"]}]
-    )
-    project.write("macros/small.sql", "{% macro duckdb__riv_batch_rows() %} 2000 {% endmacro %}")
-    results = project.dbt("run", "--select", MOMENTS, variables=variables | project.load(**inputs))
-    assert is_batched(results)
-
-
-def is_batched(results):
-    (scan,) = (result.node for result in results if result.node.name == "int_riv__sums")
-    return scan.compiled_code.count("exposures as (") > 1
-
-
-@pytest.mark.parametrize("seed", range(11))
+@pytest.mark.parametrize("seed", range(8))
 def test_moments_and_counts_of_messy_units_equal_pandas(project, seed):
     random = np.random.default_rng(seed)
     has_events, is_by_experiment, fills_zeros = seed & 1, seed & 2, seed & 4
@@ -133,10 +118,7 @@ def test_moments_and_counts_of_messy_units_equal_pandas(project, seed):
         riv_data_complete_through=THROUGH,
     )
 
-    if seed < 8:
-        project.run(variables, MOMENTS, **inputs)
-    else:
-        run_in_batches(project, variables, **inputs)
+    project.run(variables, MOMENTS, **inputs)
 
     units = expected_units(assignments, outcomes, events, keys, missing_units, is_capped)
     no_id = assignments[assignments[[*ARM, "unit_id"]].isna().any(axis=1)]
@@ -148,23 +130,3 @@ def test_moments_and_counts_of_messy_units_equal_pandas(project, seed):
         found = project.table(f"int_riv__counts where analysis = '{name}'")
         found = found.fillna(dict.fromkeys([*ARM, "reason"], "none"))
         assert_rows(found, expected.reset_index(), [*ARM, "reason"])
-
-
-class SmallMemory(Project):
-    def output(self):
-        return super().output() | {"settings": {"memory_limit": "200MB", "threads": 2}}
-
-
-def test_a_memory_limit_splits_the_scan_and_keeps_every_unit(tmp_path):
-    project = SmallMemory(tmp_path)
-    results = project.run(
-        analyses(),
-        MOMENTS,
-        assignments="""
-            select i // 20000 as experiment_id, i % 2 as arm_id, i % 20000 as unit_id
-            from range(2000000) as t(i)""",
-        outcomes="select i as unit_id, i % 2 as x, i as y from range(20000) as t(i)",
-    )
-    assert is_batched(results)
-    found = project.query("select distinct n, mean from riv_arm_stats where metric = 'y'")
-    assert sorted(found.to_numpy().tolist()) == [[10000, 9999], [10000, 10000]]

@@ -72,7 +72,7 @@ FAULTS = {
     "no_complete_through": (events(None), ["riv_data_complete_through is not set"]),
     "impossible_date": (events("2026-02-30"), ["riv_data_complete_through", "'2026-02-30'"]),
     "window": (events(window_days=28), ["riv_metrics.y.window_days is 28", "[0, 28]"]),
-    "aggregate": (events(aggregate="mean"), ["'mean'", "sum, count, any"]),
+    "aggregate": (events(aggregate="median"), ["'median'", "sum, count, any"]),
     "cap": (events(cap="99%"), ["riv_metrics.y.cap", "'99%'", "p99"]),
     "covariate_after_assignment": (
         events() | main(outcome="z", covariates=["y"]),

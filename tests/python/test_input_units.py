@@ -155,7 +155,8 @@ def test_marked_control_outranks_the_arm_named_control(messy):
 def test_exclusions_reconcile_with_the_assigned_counts(messy):
     assigned = messy.query("from inputs.assignments").drop_duplicates(["experiment_id", "unit_id"])
     left_out = messy.result("riv_exclusions")
-    stats = messy.table("riv_arm_stats where metric = 'x' and experiment_id <> 'one_arm'")
+    by_the_fit = only("one_arm", "empty_arm")
+    stats = messy.table(f"riv_arm_stats where metric = 'x' and not {by_the_fit}")
     counts = pd.concat([stats.rename(columns={"n": "n_units"}), left_out])
     totals = counts.pivot_table("n_units", "experiment_id", "analysis", "sum")
     assert totals.shape[1] == 10

@@ -13,6 +13,7 @@ from regularized_iv.inputs.sample import Sample
 # A gap in n that rounding or a few late rows explain.
 _COUNT_GAP = 0.01
 _BALANCE_LEVEL = 0.001
+_NEEDED = ("driver", "covariate", "variance")
 
 
 def covariate_balance(sample: Sample) -> Iterator[Check]:
@@ -101,7 +102,7 @@ def shared_controls(sample: Sample) -> Iterator[Check]:
 def incomplete_arms(sample: Sample) -> Iterator[Check]:
     """Reported only when found. A missing outcome is normal in a running experiment."""
     left_out = sample.exclusions
-    faulty = left_out[~left_out["reason"].isin(["missing_outcome", "one_arm"])]
+    faulty = left_out[left_out["reason"].isin([f"missing_{part}" for part in _NEEDED])]
     if len(faulty):
         message = (
             f"{len(faulty):,} arms, in {few(faulty['experiment_id'])}, lack a metric or a variance "

@@ -9,7 +9,7 @@ from regularized_iv.errors import InputError
 _DESCRIPTION = """\
 Builds the package's tables in the dbt project of this folder, on Postgres, Spark or DuckDB.
 It takes the flags of `dbt run`, such as --target, --vars, --project-dir and --full-refresh.
-Without --select or --selector, it builds the package's models and those that they depend on."""
+Without --select or --selector, it builds the package's models and none of yours."""
 
 _SELECTS = re.compile(r"-[sm]|--(select|selector|models?)(=|$)")
 
@@ -32,7 +32,7 @@ def run(arguments: argparse.Namespace) -> None:
     from regularized_iv.cli.handover import answer_request
 
     if not any(_SELECTS.match(flag) for flag in flags):
-        flags = [*flags, "--select", "+package:regularized_iv"]
+        flags = [*flags, "--select", "package:regularized_iv"]
     command = ["run", "--no-send-anonymous-usage-stats", *flags]
     outcome = dbtRunner(callbacks=[answer_request]).invoke(command)
     if not outcome.success:

@@ -89,6 +89,18 @@ def _add_settings(group: argparse._ArgumentGroup) -> None:
         metavar="DATE",
         help="the last day (or the instant) that the events cover in full",
     )
+    group.add_argument(
+        "--window-days",
+        type=float,
+        metavar="DAYS",
+        help="the length of the window of every event metric that names none",
+    )
+    group.add_argument(
+        "--control-arms",
+        type=_names,
+        metavar="A,B",
+        help="names of control arms, in order of preference (default: the usual ones)",
+    )
     group.add_argument("--confidence-level", type=float, metavar="LEVEL", help="default: 0.95")
     group.add_argument(
         "--settings",

@@ -24,9 +24,7 @@ def answer_request(event: Any) -> None:
         return
     request = json.loads(event.data.msg.removeprefix(_REQUEST))
     adapter: Any = get_adapter_by_type(request["adapter"])
-    tables = [request[name] for name in ("settings", "counts", "arm_stats", "arm_covariances")]
-    tables.append(f"{request['moments']} where purpose = 'predict'")
-    results = fit_all(*(_read(adapter, table) for table in tables))
+    results = fit_all(*(_read(adapter, table) for table in request["inputs"]))
     for message in results.loc[results["result_table"] == "error", "text_message"]:
         raise DbtRuntimeError(message)
     for rows in _as_json(results):

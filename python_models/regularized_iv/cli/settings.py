@@ -18,7 +18,13 @@ Vars = dict[str, Any]
 
 INPUT_SCHEMA = "inputs"
 _ANALYSIS_FLAGS = ("name", "outcome", "drivers", "covariates", "where")
-_SETTING_FLAGS = ("missing_units", "data_complete_through", "confidence_level")
+_SETTING_FLAGS = (
+    "missing_units",
+    "data_complete_through",
+    "window_days",
+    "control_arms",
+    "confidence_level",
+)
 
 
 def input_files(arguments: argparse.Namespace) -> dict[str, Path]:

@@ -8,7 +8,7 @@ from regularized_iv import duck
 from regularized_iv.errors import InputError
 from regularized_iv.tables import TABLES
 
-KEPT = [f"riv_{name}" for name in (*TABLES, "arm_stats", "arm_covariances")]
+KEPT = [f"riv_{name}" for name in (*TABLES, "arm_stats", "arm_covariances", "periods")]
 
 
 def check_destination(path: Path) -> None:
@@ -39,7 +39,7 @@ def _earlier_results(connection: duckdb.DuckDBPyConnection, path: Path) -> list[
         select
             lower(table_name),
             if(table_type = 'VIEW', 'view', 'table'),
-            bool_or(column_name in ('analysis', 'edge_effect'))
+            bool_or(column_name in ('analysis', 'edge_effect', 'share'))
         from information_schema.tables
         inner join information_schema.columns using (table_catalog, table_schema, table_name)
         where table_catalog = 'kept' and table_schema = 'main' and lower(table_name) in ?

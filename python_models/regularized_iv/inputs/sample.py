@@ -1,6 +1,6 @@
 """The arms of one analysis: which are complete, and their moments net of covariates."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -24,6 +24,7 @@ class Frames:
     stats: pd.DataFrame  # one analysis's rows
     covariances: pd.DataFrame | None  # not filtered, since a copy may not fit in memory
     analysis: str | None
+    left_out: dict[str, str] = field(default_factory=dict)  # whole experiments, and why
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,8 @@ def read_sample(frames: Frames, settings: Settings, *, with_outcome: bool = True
     controls = CONTROL_ARMS if settings.control_arms is None else settings.control_arms
     stats = read_stats(frames.stats, (*settings.drivers, *roles["outcome"], *covariates), controls)
     reason = _reasons(stats, roles | {"covariate": covariates})
+    whole = np.array([frames.left_out.get(name, "") for name in stats.experiment_id], dtype=str)
+    reason = np.where(whole == "", reason, whole)
     exclusions = pd.DataFrame(
         {
             "experiment_id": stats.experiment_id,

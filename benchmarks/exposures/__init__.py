@@ -1,0 +1,1 @@
+"""Coverage on exposure logs as platforms write them: `python -m benchmarks.exposures`."""

@@ -1,0 +1,89 @@
+{# Adds what the models need to know about the metrics that are measured on units, ratios apart.
+
+   measured     those metrics in order of name, each with the id of its column: m1, m2 and so on
+   definitions  {hash: {fit, predict}}, the ids that an analysis's fit and predictions need. The hash
+                covers what its moments mean, so analyses that differ in nothing else share it
+   upstream     a hash of the project's code behind riv_outcomes and riv_events
+   recipe       a hash of that and of the other things that call for reducing an experiment again
+   key          a hash that a partial run checks its tables against
+#}
+{% macro riv_add_definitions(settings) %}
+    {% set inputs, measured, meanings, definitions, tables = settings.inputs, [], {}, {}, {} %}
+    {% for name, metric in settings.metrics | dictsort(true) if not metric.ratio %}
+        {% do measured.append(dict(metric, name=name, id="m" ~ loop.index)) %}
+        {% do meanings.update({name: [name]}) %}
+        {% for key in ["column", "event", "of_column", "aggregate", "window", "cap", "quantile"] %}
+            {% do meanings[name].append(metric.get(key)) %}
+        {% endfor %}
+    {% endfor %}
+    {% for name in ["assignments", "outcomes", "events"] if name in inputs %}
+        {% set keys = [] %}
+        {% for column in ["experiment_id", "arm_id", "unit_id"] if column in inputs[name].columns %}
+            {% do keys.append(inputs[name].columns[column].name | lower) %}
+        {% endfor %}
+        {% do tables.update({name: [inputs[name].table, keys]}) %}
+    {% endfor %}
+
+    {% for analysis in settings.analyses %}
+        {% set ids, meaning = {}, [tables.assignments | default(none)] %}
+        {% for kind, names in {"fit": analysis.metrics, "predict": analysis.metrics[1:]}.items() %}
+            {% set parts = [] %}
+            {% for name in names %} {% do parts.extend(analysis.bases[name]) %} {% endfor %}
+            {% set members = measured | selectattr("name", "in", parts) | list %}
+            {% do ids.update({kind: members | map(attribute="id") | list}) %}
+            {% for metric in members %}
+                {% set table = (
+                    [tables.get("events")]
+                    if metric.window
+                    else [tables.get("outcomes"), settings.missing_units == "zero"]
+                ) %}
+                {% do meaning.append([kind, meanings[metric.name], table]) %}
+            {% endfor %}
+        {% endfor %}
+        {% do analysis.update(definition=local_md5(tojson(meaning))) %}
+        {% do definitions.update({analysis.definition: ids}) %}
+    {% endfor %}
+
+    {% set upstream = riv_upstream_hash(
+        [tables.get("outcomes", [none])[0], tables.get("events", [none])[0]]
+    ) %}
+    {% set dated = measured | selectattr("dated") | map(attribute="name") | list %}
+    {% set times = (
+        inputs.assignments.columns.get("assigned_at", {}).get("name")
+        if inputs.assignments
+        else none
+    ) %}
+    {% set is_by_experiment = "outcomes" in inputs and "experiment_id" in inputs.outcomes.columns %}
+    {% do settings.update(
+        measured=measured,
+        definitions=definitions,
+        upstream=upstream,
+        recipe=local_md5(tojson([upstream, dated, times, settings.missing_units])),
+        key=local_md5(tojson([definitions, settings.is_trial, settings.complete_through])),
+        has_columns=measured | selectattr("column") | list | length > 0,
+        has_events=measured | selectattr("window") | list | length > 0,
+        has_finals="experiments" in inputs and "is_final" in inputs.experiments.columns,
+        is_by_experiment=is_by_experiment,
+        outcome_keys=["unit_id", "experiment_id"] if is_by_experiment else ["unit_id"],
+    ) %}
+{% endmacro %}
+
+
+{# A hash of the models that build the tables with these names, and of all that those build on. #}
+{% macro riv_upstream_hash(tables) %}
+    {% set ids, checksums = [], [] %}
+    {% for id in model.depends_on.nodes if id in graph.nodes and graph.nodes[id].alias | lower in tables %}
+        {% do ids.append(id) %}
+    {% endfor %}
+    {# The loop also visits what it appends. #}
+    {% for id in ids %}
+        {% set node = graph.nodes[id] %}
+        {% if node.resource_type == "model" %}
+            {% do checksums.append(node.checksum.checksum) %}
+        {% endif %}
+        {% for parent in node.get("depends_on", {}).get("nodes", []) if parent in graph.nodes and parent not in ids %}
+            {% do ids.append(parent) %}
+        {% endfor %}
+    {% endfor %}
+    {{ return(local_md5(checksums | sort | join)) }}
+{% endmacro %}

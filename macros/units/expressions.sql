@@ -1,0 +1,93 @@
+{# stg_riv__profile's row. #}
+{% macro riv_profile() %}
+    {% set relation = ref("stg_riv__profile") %}
+    {% if not riv_is_building() %} {{ return({"experiments_per_unit": 0}) }} {% endif %}
+    {{ return(run_query("select * from " ~ relation.render())[0].dict()) }}
+{% endmacro %}
+
+
+{# unit_id in one type for every input: text, unless the inputs' types compare without loss. #}
+{% macro riv_unit_id(inputs, name) %}
+    {% set kinds = [] %}
+    {% for input in [inputs.assignments, inputs.outcomes, inputs.events] if input %}
+        {% do kinds.append(input.columns.unit_id.kind) %}
+    {% endfor %}
+    {% set column = inputs[name].columns.unit_id %}
+    {# Postgres has no min() of a uuid. #}
+    {% set kept = ["integer", "uuid"] if target.type == "duckdb" else ["integer"] %}
+    {{
+        return(
+            column.sql
+            if column.kind in kept and kinds | unique | list | length == 1
+            else riv_as_text(column.sql)
+        )
+    }}
+{% endmacro %}
+
+
+{# The rows of riv_outcomes. A metric's column is named by its id: m1, m2 and so on. #}
+{% macro riv_outcome_rows(settings) %}
+    {% set input = settings.inputs.outcomes %}
+    select
+        {% for metric in settings.measured if metric.column %}
+            {{ riv_number(input.all_columns[metric.column]) }} as {{ metric.id }},
+        {% endfor %}
+        {% if settings.is_by_experiment %}
+            {{ riv_as_text(input.columns.experiment_id.sql) }} as experiment_id,
+        {% endif %}
+        {{ riv_unit_id(settings.inputs, "outcomes") }} as unit_id
+    from {{ input.relation }}
+{% endmacro %}
+
+
+{# The value that is taken off a metric before any product. Any value gives the same moments. #}
+{% macro riv_center(settings, profile, id) %}
+    {% set center = (profile["center_" ~ id] or 0) | float %}
+    {% set cap = settings.measured[id[1:] | int - 1].get("cap") %}
+    {{ return([center, cap | float] | min if center and cap is not none else center) }}
+{% endmacro %}
+
+
+{# Why a unit is outside a population, as a code; 0 if it is inside. #}
+{% macro riv_reason_code(settings, population) %}
+    {% set metrics = settings.measured | selectattr("id", "in", population) | list %}
+    {% set windows = metrics | selectattr("window") | map(attribute="id") | list %}
+    {% set columns = metrics | selectattr("column") | map(attribute="id") | list %}
+    case
+        {% if windows %} when {{ windows | join(" is null or ") }} is null then 1 {% endif %}
+        {% if columns and settings.missing_units != "zero" %} when not has_row then 2 {% endif %}
+        {% if columns %} when {{ columns | join(" is null or ") }} is null then 3 {% endif %}
+        else 0
+    end
+{% endmacro %}
+
+
+{% macro riv_reason_name(code) %}
+    case
+        {{ code }} when 1 then 'immature' when 2 then 'no_outcomes_row' when 3 then 'missing_metric'
+    end
+{% endmacro %}
+
+
+{% macro riv_array_of_sums(expressions) %}
+    {{ return(riv_array(["sum(" ~ expressions | join("),\nsum(") ~ ")"])) }}
+{% endmacro %}
+
+
+{# Twice the log-likelihood ratio for a share of `hits` in `size` units, against the share in the
+   rest of `total` units, of which `all_hits` are hits. With equal shares it is chi-square(1). #}
+{% macro riv_likelihood_ratio(hits, size, all_hits, total) %}
+    {% set cells = [
+        hits,
+        size ~ " - " ~ hits,
+        all_hits ~ " - " ~ hits,
+        total ~ " - " ~ size ~ " - " ~ all_hits ~ " + " ~ hits,
+        total,
+    ] %}
+    {% set margins = [size, total ~ " - " ~ size, all_hits, total ~ " - " ~ all_hits] %}
+    2 * (
+        {% for n in cells + margins %}
+            {{ "+" if loop.index <= cells | length else "-" }} ({{ n }}) * ln(greatest({{ n }}, 1))
+        {% endfor %}
+    )
+{% endmacro %}

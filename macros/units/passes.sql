@@ -1,0 +1,107 @@
+{# The aggregations that int_riv__sums makes over the units. One serves every analysis, unless
+   units lack metrics in so many ways that its groups would hold a few units each. Then each
+   definition gets its own. A pass lists, in the order of its arrays:
+
+   metrics      the ids of its metrics
+   products     the products of two metrics that some analysis needs
+   populations  each a list of ids; `reasons` names their columns
+#}
+{% macro riv_passes(settings, profile) %}
+    {% set names, passes = settings.definitions | list, [] %}
+    {% for group in names | batch(1 if (profile.n_null_patterns or 0) > 32 else names | length) %}
+        {% set populations, products, reasons = [], {}, [] %}
+        {% for name in group %}
+            {% set definition = settings.definitions[name] %}
+            {% for population in [definition.fit, definition.predict] if population not in populations %}
+                {% do populations.append(population) %}
+                {% do reasons.append("reason" ~ populations | length) %}
+            {% endfor %}
+            {% for a in definition.fit %}
+                {% for b in definition.fit[loop.index0 :] %}
+                    {% do products.update({a ~ " * " ~ b: true}) %}
+                {% endfor %}
+            {% endfor %}
+        {% endfor %}
+        {% do passes.append(
+            {
+                "definitions": group,
+                "metrics": populations | sum(start=[]) | unique | list,
+                "products": products | list,
+                "populations": populations,
+                "reasons": reasons,
+            }
+        ) %}
+    {% endfor %}
+    {{ return(passes) }}
+{% endmacro %}
+
+
+{# A row for the fit and one for the predictions of each definition, with its place in `reasons`. #}
+{% macro riv_population_rows(settings, profile) %}
+    {% set rows = [] %}
+    {% for pass in riv_passes(settings, profile) %}
+        {% set number = loop.index %}
+        {% for name in pass.definitions %}
+            {% for kind in ["fit", "predict"] %}
+                {% set place = pass.populations.index(settings.definitions[name][kind]) + 1 %}
+                {% do rows.append([rows | length + 1, name, kind, number, place]) %}
+            {% endfor %}
+        {% endfor %}
+    {% endfor %}
+    {{ riv_values(["population", "definition", "kind", "pass", "place"], rows) }}
+{% endmacro %}
+
+
+{# A row for each population and pair of its metrics, with their places in `sums` and `products`. #}
+{% macro riv_term_rows(settings, profile) %}
+    {% set members, products, metrics, populations = [], [], [], [] %}
+    {% for pass in riv_passes(settings, profile) %}
+        {% set number = loop.index %}
+        {% for product in pass.products %}
+            {% do products.append(
+                [number] + product.replace("m", "").split(" * ")
+                | map("int")
+                | list + [loop.index]
+            ) %}
+        {% endfor %}
+        {% for name in pass.definitions %}
+            {% for kind in ["fit", "predict"] %}
+                {% do populations.append(kind) %}
+                {% for id in settings.definitions[name][kind] %}
+                    {% do members.append(
+                        [populations | length, number, id[1:] | int, pass.metrics.index(id) + 1, pass.products.index(id ~ " * " ~ id) + 1]
+                    ) %}
+                {% endfor %}
+            {% endfor %}
+        {% endfor %}
+    {% endfor %}
+    {% for metric in settings.measured %}
+        {% do metrics.append([loop.index, metric.name, riv_center(settings, profile, metric.id)]) %}
+    {% endfor %}
+    with
+        members as (
+            select places.*, metrics.name, {{ riv_as_double("metrics.center") }} as center
+            from
+                (
+                    {{ riv_values(["population", "pass", "metric", "place", "square"], members) }}
+                ) as places
+            inner join
+                ({{ riv_values(["metric", "name", "center"], metrics) }}) as metrics
+                on places.metric = metrics.metric
+        )
+
+    select
+        cast(row_number() over (order by a.population, a.metric, b.metric) as int) as term,
+        a.population,
+        a.name as metric_a,
+        b.name as metric_b,
+        a.center,
+        a.place as place_a,
+        b.place as place_b,
+        a.square as place_aa,
+        b.square as place_bb,
+        products.place as place_ab
+    from ({{ riv_values(["pass", "a", "b", "place"], products) }}) as products
+    inner join members as a on products.pass = a.pass and products.a = a.metric
+    inner join members as b on a.population = b.population and products.b = b.metric
+{% endmacro %}

@@ -1,0 +1,18 @@
+-- A row for each analysis, arm and pair of measured metrics, a metric with itself included.
+{{ config(materialized="ephemeral") }}
+{% if riv_has_units() %}
+    select
+        analysis,
+        kind as purpose,
+        experiment_id,
+        arm_id,
+        metric_a,
+        metric_b,
+        n,
+        mean,
+        covariance,
+        {{ riv_as_text("'measured'") }} as source
+    from {{ ref("int_riv__reduced") }}
+    where kind in ('fit', 'predict')
+{% else %} select * from {{ ref("int_riv__summary_moments") }}
+{% endif %}

@@ -1,0 +1,54 @@
+-- Each exposure with its event metrics, taken over windows that start from its own time. A metric
+-- is NULL while its window is not over. With no event metric, this passes the exposures on.
+{{ config(enabled=riv_has_units(), materialized="ephemeral") }}
+{% set settings, profile = riv_settings(), riv_profile() %}
+{% set metrics = settings.measured | selectattr("window") | list %}
+{% set exposures, events = ref("int_riv__exposures"), ref("stg_riv__events") %}
+{% if metrics %}
+    with
+        totals as (
+            {% if target.type == "duckdb" and profile.experiments_per_unit > 30 %}
+                {{ riv_totals_on_a_timeline(metrics, exposures, events) }}
+            {% else %}
+                {% set gap = "events.occurred_at - exposures.assigned_at" %}
+                select
+                    exposures.unit_id,
+                    exposures.experiment_number,
+                    exposures.arm_number,
+                    exposures.assigned_at,
+                    exposures.period_start
+                    {% for metric in metrics %}
+                        {% set value = "case when %s between %d and %d then %s end" % (
+                            gap,
+                            metric.first_gap,
+                            metric.last_gap,
+                            metric.id,
+                        ) %},
+                        {{ riv_aggregate(metric, value) }} as {{ metric.id }}
+                    {% endfor %}
+                from (select * from {{ exposures }}) as exposures
+                left join
+                    (select * from {{ events }}) as events
+                    on exposures.unit_id = events.unit_id
+                    and events.occurred_at
+                    >= exposures.assigned_at + {{ metrics | map(attribute="first_gap") | min }}
+                    and events.occurred_at
+                    <= exposures.assigned_at + {{ metrics | map(attribute="last_gap") | max }}
+                group by 1, 2, 3, 4, 5
+            {% endif %}
+        )
+
+    select
+        unit_id,
+        experiment_number,
+        arm_number,
+        period_start
+        {% for metric in metrics %}
+            ,
+            case
+                when assigned_at <= {{ metric.last_mature_at }} then coalesce({{ metric.id }}, 0)
+            end as {{ metric.id }}
+        {% endfor %}
+    from totals
+{% else %} select * from {{ exposures }}
+{% endif %}

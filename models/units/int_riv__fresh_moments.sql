@@ -1,0 +1,253 @@
+-- What this run's sums say about each experiment, in the rows that riv_stored_moments keeps.
+-- A definition is an analysis's metrics, whatever the analysis is called. Rows are of four kinds:
+--
+-- fit, predict  n, the mean of metric_a and its covariance with metric_b, in that population
+-- count         how many units are left out of the fit, for each reason, or for none
+-- period        how many units arrived in each period, which holds for all definitions
+{{ config(enabled=riv_has_units()) }}
+{% set settings, profile = riv_settings(), riv_profile() %}
+with
+    sums as (select * from {{ ref("int_riv__sums") }}),
+
+    weights as (select * from {{ ref("int_riv__period_weights") }}),
+
+    populations as ({{ riv_population_rows(settings, profile) }}),
+
+    -- Each pair of a population's metrics, and its places in the arrays.
+    terms as ({{ riv_term_rows(settings, profile) }}),
+
+    -- Averaging over periods costs precision, so an arm counts as the number of units whose plain
+    -- mean would be as precise. In a steady experiment that is its own number.
+    sizes as (
+        select
+            population,
+            experiment_number,
+            arm_number,
+            cast(round(1 / sum(weight * weight / n) + 1e-9) as bigint) as n,
+            sum(n - 1) as freedom
+        from weights
+        group by 1, 2, 3
+    ),
+
+    -- Predictions need moments of their own only where they have more units than the fit.
+    needed as (
+        select *
+        from
+            (
+                select
+                    sizes.*,
+                    populations.definition,
+                    populations.kind,
+                    populations.pass,
+                    populations.place,
+                    sum(case when populations.kind = 'fit' then - sizes.n else sizes.n end) over (
+                        partition by populations.definition, sizes.experiment_number
+                    ) as n_extra
+                from sizes
+                inner join populations on sizes.population = populations.population
+            ) as compared
+        where kind = 'fit' or n_extra > 0
+    ),
+
+    by_period as (
+        select
+            weights.population,
+            weights.experiment_number,
+            weights.arm_number,
+            terms.term,
+            max(weights.n) as n,
+            max(weights.weight) as weight,
+            {% for side in ["a", "b"] %}
+                sum({{ riv_item("sums.sums", "terms.place_" ~ side) }}) as sum_{{ side }},
+                sum(
+                    {{ riv_item("sums.products", "terms.place_" ~ side ~ side) }}
+                ) as square_{{ side }},
+            {% endfor %}
+            sum({{ riv_item("sums.products", "terms.place_ab") }}) as product
+        from weights
+        inner join
+            needed
+            on weights.population = needed.population
+            and weights.experiment_number = needed.experiment_number
+            and weights.arm_number = needed.arm_number
+        inner join
+            sums
+            on needed.pass = sums.pass
+            and weights.experiment_number = sums.experiment_number
+            and weights.arm_number = sums.arm_number
+            and weights.period_start = sums.period_start
+        inner join terms on weights.population = terms.population
+        where {{ riv_item("sums.reasons", "needed.place") }} = 0
+        group by
+            weights.population,
+            weights.experiment_number,
+            weights.arm_number,
+            weights.period_start,
+            terms.term
+    ),
+
+    by_arm as (
+        select
+            population,
+            experiment_number,
+            arm_number,
+            term,
+            sum(weight * sum_a / n) as centered_mean,
+            sum(product - sum_a * (sum_b / n)) as comoment,
+            1e-11 * sqrt(sum(square_a)) * sqrt(sum(square_b)) as rounding_error
+        from by_period
+        group by 1, 2, 3, 4
+    ),
+
+    -- What is within rounding error of zero is zero, so that a constant has no variance.
+    moments as (
+        select
+            needed.definition,
+            needed.kind,
+            needed.experiment_number,
+            needed.arm_number,
+            terms.metric_a,
+            terms.metric_b,
+            needed.n,
+            case
+                when abs(by_arm.centered_mean + terms.center) < 1e-11 * abs(terms.center)
+                then 0
+                else by_arm.centered_mean + terms.center
+            end as mean,
+            case when abs(by_arm.comoment) < by_arm.rounding_error then 0 else by_arm.comoment end
+            / nullif(needed.freedom, 0) as covariance
+        from by_arm
+        inner join terms on by_arm.term = terms.term
+        inner join
+            needed
+            on by_arm.population = needed.population
+            and by_arm.experiment_number = needed.experiment_number
+            and by_arm.arm_number = needed.arm_number
+    ),
+
+    reasons as (
+        select
+            populations.population,
+            populations.definition,
+            sums.experiment_number,
+            sums.arm_number,
+            case
+                when sums.arm_number = 0
+                then 'multiple_arms'
+                when sums.arm_number = -1
+                then 'outside_dates'
+                else {{ riv_reason_name(riv_item("sums.reasons", "populations.place")) }}
+            end as reason,
+            sum(sums.n) as n,
+            sum(sums.n_with_row) as n_with_row
+        from sums
+        inner join populations on sums.pass = populations.pass
+        where populations.kind = 'fit'
+        group by 1, 2, 3, 4, 5
+    ),
+
+    -- What averaging over periods cost an arm is listed as left out.
+    counts as (
+        select
+            reasons.*,
+            case
+                when reasons.reason is null then reasons.n - coalesce(sizes.n, 0) else 0
+            end as n_unmatched
+        from reasons
+        left join
+            sizes
+            on reasons.population = sizes.population
+            and reasons.experiment_number = sizes.experiment_number
+            and reasons.arm_number = sizes.arm_number
+    ),
+
+    stacked as (
+        select
+            definition,
+            kind,
+            experiment_number,
+            arm_number,
+            {{ riv_as_text("null") }} as reason,
+            cast(null as bigint) as period_start,
+            metric_a,
+            metric_b,
+            n,
+            cast(null as bigint) as n_with_row,
+            mean,
+            covariance
+        from moments
+        union all
+        select
+            definition,
+            'count',
+            experiment_number,
+            arm_number,
+            reason,
+            null,
+            null,
+            null,
+            n - n_unmatched,
+            least(n_with_row, n - n_unmatched),
+            null,
+            null
+        from counts
+        where n > n_unmatched
+        union all
+        select
+            definition,
+            'count',
+            experiment_number,
+            arm_number,
+            'changing_split',
+            null,
+            null,
+            null,
+            n_unmatched,
+            greatest(n_with_row - n + n_unmatched, 0),
+            null,
+            null
+        from counts
+        where n_unmatched > 0
+        union all
+        select
+            'periods',
+            'period',
+            experiment_number,
+            arm_number,
+            null,
+            period_start,
+            null,
+            null,
+            sum(n),
+            {{ "sum(n_with_row)" if settings.has_columns else "null" }},
+            null,
+            null
+        from sums
+        where pass = 1
+        group by experiment_number, arm_number, period_start
+    ),
+
+    arms as (select * from {{ ref("stg_riv__arms") }}),
+
+    experiments as (select * from {{ ref("int_riv__experiments") }})
+
+select
+    experiments.experiment_id,
+    arms.arm_id,
+    stacked.definition,
+    stacked.kind,
+    stacked.reason,
+    stacked.period_start,
+    stacked.metric_a,
+    stacked.metric_b,
+    cast(stacked.n as bigint) as n,
+    cast(stacked.n_with_row as bigint) as n_with_row,
+    stacked.mean,
+    stacked.covariance,
+    (select max(settings_key) from sums) as settings_key
+from stacked
+inner join experiments on stacked.experiment_number = experiments.experiment_number
+left join
+    arms
+    on stacked.experiment_number = arms.experiment_number
+    and stacked.arm_number = arms.arm_number

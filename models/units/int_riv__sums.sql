@@ -1,0 +1,45 @@
+-- The last step that sees units. It runs the models from int_riv__exposures on as one query, and
+-- leaves counts, sums and sums of products for each arm and period.
+--
+-- An analysis uses the units that have all its metrics, and its predictions those that have all
+-- but the outcome. Each such set of metrics is a population. Units are grouped by the reason, if
+-- any, that they are outside each population, so that one pass can serve many analyses.
+-- riv_passes() lists the passes, and what each puts where in its arrays.
+{{ config(enabled=riv_has_units(), post_hook="{{ riv_check_caps() }}") }}
+{% set settings, profile = riv_settings(), riv_profile() %}
+{% do riv_check_same_settings(settings, ref("int_riv__experiments")) %}
+{% set checked = settings.measured | selectattr("is_cap_checked") | list %}
+with units as (select * from {{ ref("int_riv__capped_metrics") }})
+
+{% for pass in riv_passes(settings, profile) %}
+        {{ "union all" if not loop.first }}
+    select
+        {{ riv_as_text(riv_literal(settings.key)) }} as settings_key,
+        {{ loop.index }} as pass,
+        experiment_number,
+        arm_number,
+        period_start,
+        {{ riv_array(pass.reasons) }} as reasons,
+        count(*) as n,
+        sum(cast(has_row as int)) as n_with_row,
+        {% for metric in checked %} sum(vote_{{ metric.id }}) as vote_{{ metric.id }}, {% endfor %}
+        {{ riv_array_of_sums(pass.metrics) }} as sums,
+        {{ riv_array_of_sums(pass.products) }} as products
+    from
+        (
+            select
+                experiment_number,
+                arm_number,
+                period_start,
+                {% for population in pass.populations %}
+                    {{ riv_reason_code(settings, population) }} as {{ pass.reasons[loop.index0] }},
+                {% endfor %}
+                {% for id in pass.metrics %}
+                    {{ id }} - {{ riv_center(settings, profile, id) }} as {{ id }},
+                {% endfor %}
+                {% for metric in checked %} vote_{{ metric.id }}, {% endfor %}
+                has_row
+            from units
+        ) as centered
+    group by experiment_number, arm_number, period_start, {{ pass.reasons | join(", ") }}
+{% endfor %}

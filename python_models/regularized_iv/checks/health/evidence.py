@@ -1,0 +1,33 @@
+"""What the health checks read."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from regularized_iv.checks.check import PASS, WARN, Check
+from regularized_iv.project import Analysis, Project
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Each frame has one analysis's rows of the model that it is named for."""
+
+    project: Project
+    analysis: Analysis
+    counts: pd.DataFrame
+    arm_roles: pd.DataFrame
+    histories: pd.DataFrame
+    splits: pd.Series  # from `changing_splits`, for all analyses
+    arm_stats: pd.DataFrame
+
+    @cached_property
+    def units(self) -> pd.DataFrame:
+        """The counts of the units that have an arm, in the experiments that the analysis uses."""
+        unused = ["filtered", "missing_id", "source_rows_deleted", "outside_dates", "multiple_arms"]
+        units = self.counts[~self.counts["reason"].isin(unused)]
+        return units.astype({"n_units": float, "n_without_row": float})
+
+
+def graded(name: str, value: float, passed: bool, message: str) -> Check:
+    return Check(name, None, value, PASS if passed else WARN, message)
