@@ -97,7 +97,8 @@ class Project:
         """One dbt command in this process. Returns its result, or raises DbtError."""
         self.events = []
         folders = ["--project-dir", str(self.folder), "--profiles-dir", str(self.folder)]
-        quiet = ["--log-level", "none", "--log-level-file", "none", "--no-write-json"]
+        quiet = ["--log-level", "none", "--log-level-file", "none"]
+        quiet += [] if "--write-json" in arguments else ["--no-write-json"]
         runner = dbtRunner(manifest, callbacks=[self.events.append])
         own = {name: value for name, value in os.environ.items() if not name.startswith("DBT_")}
         with mock.patch.dict(os.environ, own, clear=True):

@@ -213,26 +213,36 @@ class SmallMemory(Project):
         return super().output() | {"settings": {"memory_limit": "150MB", "threads": 1}}
 
 
-def test_percentile_caps_and_mixed_id_types_under_a_small_memory_limit(tmp_path):
+def many_assignments(experiments):
+    return f"""
+        select i // 20000 as experiment_id, i % 2 as arm_id, (i % 20000 - 9999)::int as unit_id
+        from range(20000 * {experiments}) as t(i)"""
+
+
+def test_ids_of_different_types_keep_their_outcomes_under_a_small_memory_limit(tmp_path):
+    project = SmallMemory(tmp_path)
+    outcomes = (
+        "select (i - 9999)::decimal(12) as unit_id, i % 3 as x, i as y from range(20000) t(i)"
+    )
+    variables = analyses(riv_missing_units="zero")
+    project.run(variables, MOMENTS, assignments=many_assignments(70), outcomes=outcomes)
+    found = project.query("select distinct n, mean from riv_arm_stats where metric = 'y'")
+    assert sorted(found.to_numpy().tolist()) == [[10000, 9999], [10000, 10000]]
+
+
+def test_eight_percentile_caps_build_under_a_small_memory_limit(tmp_path):
     project, names = SmallMemory(tmp_path), [f"v{i}" for i in range(8)]
     columns = ", ".join(f"hash(i, {i}) % 1000 * 0.5e0 as {name}" for i, name in enumerate(names))
+    caps = {name: {"cap": "p90"} for name in names}
     project.run(
-        analyses(
-            analysis("main", "v0", names[1:]),
-            riv_metrics={name: {"cap": "p90"} for name in names},
-        ),
+        analyses(analysis("main", "v0", names[1:]), riv_metrics=caps),
         MOMENTS,
-        assignments="""
-            select i // 20000 as experiment_id, i % 2 as arm_id, (i % 20000 - 999)::int as unit_id
-            from range(800000) as t(i)""",
-        outcomes=f"select (i - 999)::decimal(12, 0) as unit_id, {columns} from range(20000) t(i)",
+        assignments=many_assignments(100),
+        outcomes=f"select i - 9999 as unit_id, {columns} from range(20000) t(i)",
     )
     units = project.query(
         "from inputs.assignments natural join inputs.outcomes where experiment_id = 7"
     )
     expected = percentile_capped(units, "v3", 0.9).groupby(units["arm_id"]).mean()
-    found = project.query(
-        "select distinct arm_id, n, round(mean, 6) from riv_arm_stats "
-        "where metric = 'v3' order by 1"
-    )
-    assert found.iloc[:, 1:].values.tolist() == [[10000, pytest.approx(mean)] for mean in expected]
+    found = project.table("riv_arm_stats where metric = 'v3' and experiment_id = '7' order by 3")
+    assert list(found["mean"]) == pytest.approx(list(expected))

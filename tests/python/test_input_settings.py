@@ -8,6 +8,7 @@ import pytest
 
 from inputs import DAY, analyses, analysis, covariances, simulate, summaries, unit_tables
 from project import FIT, MOMENTS, SETTINGS, DbtError
+from regularized_iv import InputError
 from regularized_iv.settings import MAX_DRIVERS
 
 SPEND = {"event": "buy", "aggregate": "sum", "window_days": [0, 7]}
@@ -63,6 +64,9 @@ FAULTS = {
         main(drivers=[f"d{i}" for i in range(MAX_DRIVERS + 1)]),
         [f"the limit is {MAX_DRIVERS}"],
     ),
+    "too_many_analyses": (analyses(*(analysis(str(i)) for i in range(501))), ["the limit is 500"]),
+    "no_window": (events() | {"riv_metrics": {"y": {"aggregate": "days"}}}, ["riv_window_days"]),
+    "event_of_a_fact_table": (events() | columns(events={"event": None}), ["no column 'event'"]),
     "same_name_twice": (analyses(analysis(), analysis()), ["riv_analyses[1].name", "'main'"]),
     "where_is_not_text": (main(where=False), ["riv_analyses.main.where", "False"]),
     "l0_loss": (main(l0_loss="split"), ["l0_loss", "'split'", "unbiased, split_arm"]),
@@ -145,6 +149,21 @@ def test_missing_library_is_told_how_to_install_it(shop, monkeypatch):
     monkeypatch.setitem(sys.modules, "regularized_iv.warehouse", None)
     message = shop.error(GOOD, FIT)
     assert "pip install" in message and "\n" not in message
+
+
+def test_bad_input_in_a_lazy_table_is_one_line_and_a_retry_fits_again(project, monkeypatch):
+    def refuse(*_):
+        raise InputError("Mend it.")
+
+    project.configure(vars=analyses() | project.load(**unit_tables(simulate(0, experiments=3))))
+    with (
+        monkeypatch.context() as patch,
+        pytest.raises(DbtError, match=r"\.py\)\n  Analysis main: Mend it"),
+    ):
+        patch.setattr("regularized_iv.result.predictions", refuse)
+        project.dbt("run", "--select", FIT, "--write-json")
+    project.dbt("retry")
+    assert len(project.table("riv_coefficients")) == 1
 
 
 def test_empty_inputs_of_any_type_give_empty_tables(project):
