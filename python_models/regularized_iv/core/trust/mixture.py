@@ -19,8 +19,8 @@ from regularized_iv.core.trust.regression import Regression
 SOUND, LOOSE, OUTLYING, MISLOGGED, SECOND_LINE = KINDS = range(5)
 
 GROWTH_PENALTY, _FAULT_PENALTY, _FAULT_AND_GROWTH_PENALTY = 4.0, 0.5, 2.0
-_KIND_PENALTY = {OUTLYING: 2.0, MISLOGGED: 1.0, SECOND_LINE: 4.0}
-_SHARE_PENALTY, _TIERED_LINE_PENALTY = 0.7, 4.0
+_KIND_PENALTY = {OUTLYING: 2.0, MISLOGGED: 1.0, SECOND_LINE: 3.0}
+_SHARE_PENALTY, _TIERED_LINE_PENALTY = 0.7, 5.0
 # Two normals stand in for the heavy tails of an unknown slope times an uncertain effect.
 _LOOSE_SHARE, _LOOSE_FACTOR = 0.15, 10.0
 # About the share of weak contrasts that hide a large effect, where effects are sparse.
@@ -105,8 +105,7 @@ class Mixture:
         if self.has_faults:
             unexplained = residual + data.jump @ (fitted[:rank] - data.flat)
             density[OUTLYING] = _outlying(data, residual, variance[OUTLYING])
-            mislogged = _normal(data, unexplained, variance[MISLOGGED])
-            density[MISLOGGED] = np.where(data.has_jump, mislogged, -np.inf)
+            density[MISLOGGED] = _normal(data, unexplained, variance[MISLOGGED])
             penalty += _FAULT_PENALTY
         if self.has_line:
             offset, residual = self._second_line(residual, slope, variance)
@@ -153,12 +152,13 @@ class Mixture:
         """Add each kind's log share to its density, and return the shares' penalty."""
         left, log_left, penalty = np.ones(density.shape[1]), np.zeros(density.shape[1]), 0.0
         for kind in [OUTLYING, MISLOGGED] * self.has_faults + [SECOND_LINE] * self.has_line:
-            tier, membership = self.tiers(kind), self.membership[kind]
-            prior = 1 + _SOUND_PRIOR[bool(tier.any())] * np.bincount(tier) / len(tier)
+            is_open = self.data.has_jump | (kind != MISLOGGED)
+            tier, membership = self.tiers(kind), self.membership[kind] * is_open
+            prior = 1 + _SOUND_PRIOR[bool(tier.any())] * np.bincount(tier, is_open) / len(tier)
             found = np.bincount(tier, membership) + 1e-9
-            share = found / (np.bincount(tier, left) + prior)
-            density[kind] += log_left + np.log(share)[tier]
-            left, log_left = left - membership, log_left + np.log1p(-share)[tier]
+            share = found / (np.bincount(tier, left * is_open) + prior)
+            density[kind] += np.where(is_open, log_left + np.log(share)[tier], -np.inf)
+            left, log_left = left - membership, log_left + is_open * np.log1p(-share)[tier]
             used = 1 if kind == SECOND_LINE else min(found.sum(), 1)
             penalty += _KIND_PENALTY[kind] * used + _SHARE_PENALTY * found.clip(max=1).sum()
             penalty -= prior @ np.log1p(-share)

@@ -23,8 +23,8 @@ from regularized_iv.core.trust.mixture import (
 )
 from regularized_iv.core.trust.regression import Regression
 
-# An explanation stays in play if its score is within this of the best. At 3.5, an eighth of the
-# answers were `ok` and wrong in the benchmark's weak second route.
+# An explanation stays in play if its score is within this of the best. Less lets the benchmark's
+# weak second route pass as `ok`, and more casts doubt on its changed logging, though that is found.
 _PLAUSIBLE = 5.0
 # Growth has then earned back little of its penalty: a likelihood ratio test at about 10%.
 _NO_GROWTH = GROWTH_PENALTY - 1
@@ -134,7 +134,7 @@ def _bounded_fit(data: Regression, held_out: Flags) -> Mixture:
     spread = (np.mean(fitted[:-1] ** 2) + 0.1) * (error**2 + understated**2)
     is_far = squares > data.rows + (_BOUND**2 - 1) * np.sqrt(data.rows)
     start = Mixture(data, 1 / spread, np.tile(variance, (len(KINDS), 1)))
-    return _divided(start, np.maximum(is_far, 0.9 * held_out))
+    return _divided(start, 1.0 * (is_far | held_out))
 
 
 def _lean(mixture: Mixture) -> Floats:
