@@ -23,8 +23,6 @@ _KIND_PENALTY = {OUTLYING: 2.0, MISLOGGED: 1.0, SECOND_LINE: 3.0}
 _SHARE_PENALTY, _TIERED_LINE_PENALTY = 0.7, 5.0
 # Two normals stand in for the heavy tails of an unknown slope times an uncertain effect.
 _LOOSE_SHARE, _LOOSE_FACTOR = 0.15, 10.0
-# About the share of weak contrasts that hide a large effect, where effects are sparse.
-_UNSHRUNK_SHARE = 0.02
 # In standard errors. Outliers are rare within this distance, and have Cauchy tails beyond it.
 _OUTLYING = 5.0
 # A row's noise is the larger of two estimates, so may be overstated by this factor.
@@ -96,7 +94,7 @@ class Mixture:
         penalty += _occam(self.information[:rank, :rank] + np.eye(rank))
 
         density, offset = np.full(self.membership.shape, -np.inf), self.offset
-        density[SOUND] = _sound(data, residual, variance[SOUND], slope)
+        density[SOUND] = _two_modes(data, residual, variance[SOUND], slope)
         if self.has_growth:
             density[SOUND] += np.log1p(-_LOOSE_SHARE)
             density[LOOSE] = np.log(_LOOSE_SHARE) + _normal(data, residual, variance[LOOSE])
@@ -105,11 +103,11 @@ class Mixture:
         if self.has_faults:
             unexplained = residual + data.jump @ (fitted[:rank] - data.flat)
             density[OUTLYING] = _outlying(data, residual, variance[OUTLYING])
-            density[MISLOGGED] = _normal(data, unexplained, variance[MISLOGGED])
+            density[MISLOGGED] = _two_modes(data, unexplained, variance[MISLOGGED], slope)
             penalty += _FAULT_PENALTY
         if self.has_line:
             offset, residual = self._second_line(residual, slope, variance)
-            density[SECOND_LINE] = _normal(data, residual, variance[SECOND_LINE])
+            density[SECOND_LINE] = _two_modes(data, residual, variance[SECOND_LINE], slope + offset)
             # Student's prior, so that a far line is unlikely but not impossible.
             penalty += _occam(self.line_information) + (rank + 1) / 2 * np.log1p(offset @ offset)
             penalty += _TIERED_LINE_PENALTY * self.is_tiered
@@ -177,15 +175,28 @@ def _occam(information: Floats) -> float:
 
 
 def _normal(data: Regression, residual: Floats, variance: Floats) -> Floats:
-    return -data.total(residual**2 / variance + np.log(variance)) / 2
+    return data.total(_row_density(residual, variance))
 
 
-def _sound(data: Regression, residual: Floats, variance: Floats, slope: Floats) -> Floats:
-    """Normal, but for the chance that shrinkage took a real effect for noise."""
-    unshrunk = variance + ((data.level[:, None] - data.uncertainty) @ slope**2).clip(0)
-    plain = _normal(data, residual - data.driver_noise @ slope, unshrunk)
-    shrunk = _normal(data, residual, variance)
-    return np.logaddexp(np.log1p(-_UNSHRUNK_SHARE) + shrunk, np.log(_UNSHRUNK_SHARE) + plain)
+def _row_density(residual: Floats, variance: Floats) -> Floats:
+    return -(residual**2 / variance + np.log(variance)) / 2
+
+
+def _two_modes(data: Regression, residual: Floats, variance: Floats, slope: Floats) -> Floats:
+    """Two normals with this variance together: for an effect that is as observed, and for the rest.
+
+    Where effects are sparse, one normal fits so badly that a second line would be found.
+    """
+    chance, shift = data.unshrunk, data.driver_noise @ slope
+    doubt, whole = data.uncertainty @ slope**2, data.level * (slope @ slope)
+    rest = ((doubt - chance * (whole + shift**2 / (1 - chance))) / (1 - chance)).clip(0)
+    parts = [(chance, shift, whole), (1 - chance, -shift * chance / (1 - chance), rest)]
+    densities = [
+        np.log(share)
+        + _row_density(residual - mean, (variance - doubt).clip(_LEAST_NOISE * data.noise) + own)
+        for share, mean, own in parts
+    ]
+    return data.total(np.logaddexp(*densities))
 
 
 def _skew(data: Regression, residual: Floats, variance: Floats, slope: Floats) -> Floats:

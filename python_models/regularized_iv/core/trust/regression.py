@@ -13,7 +13,7 @@ from scipy.sparse import coo_array, csr_array
 
 from regularized_iv.core.contrasts import Contrasts
 from regularized_iv.core.instrument import Instrument
-from regularized_iv.core.linalg import blocks, diagonals
+from regularized_iv.core.linalg import blocks, diagonals, ratio
 from regularized_iv.core.moments import Flags, Floats, Ints
 from regularized_iv.core.noise import PooledNoise
 from regularized_iv.core.variances import moderated_variance
@@ -24,6 +24,9 @@ _MOST_ROTATED = 64
 _TIERS = (1 / 64, 1 / 16, 1 / 4)
 # In standard errors. Among smaller effects, changed logging cannot be told from chance.
 _JUMP = 5.0
+# The least allows for a prior that is wrong. Above the greatest, the second mode starts to explain
+# away the faults of the benchmark's weak collections.
+_UNSHRUNK = (0.01, 0.05)
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Regression:
     effects: Floats  # (N, R) posterior means of the true driver effects
     uncertainty: Floats  # (N, R) their posterior variances
     driver_noise: Floats  # (N, R) the observed effects less those means
+    unshrunk: Floats  # (N,) the chance that the true effects are about as large as observed
     level: Floats  # (N,) variance of the noise in the observed effects
     treated: Floats  # (N,)
     noise: Floats  # (N,) variance of the target's
@@ -99,9 +103,7 @@ def build_regression(contrasts: Contrasts, noise: PooledNoise, shrunk: Instrumen
     level, root = shrunk.level * size, np.sqrt(contrasts.weight)
     x_unit, y_unit = np.sqrt(np.median(level)), np.sqrt(np.median(variance))
     effects, observed = (root[:, None] / x_unit * values for values in (shrunk.mean, shrunk.z))
-    # Tweedie's formula: the posterior covariance is the Jacobian times the noise.
-    shape = np.broadcast_to(0, (*effects.shape, effects.shape[1]))
-    kept = np.concatenate([diagonals(shrunk.jacobian(rows)).clip(0) for rows in blocks(shape)])
+    kept, unshrunk = _posterior_shape(shrunk)
     back = shrunk.prior.inverse_basis
     to_drivers = back / np.linalg.norm(back, axis=0).clip(1e-300)
 
@@ -115,6 +117,7 @@ def build_regression(contrasts: Contrasts, noise: PooledNoise, shrunk: Instrumen
         effects=rotation @ effects,
         uncertainty=mixing @ (kept * level[:, None]) / x_unit**2,
         driver_noise=rotation @ (observed - effects),
+        unshrunk=(mixing @ unshrunk).clip(*_UNSHRUNK),
         level=mixing @ level / x_unit**2,
         treated=rotation @ (root * contrasts.treated) / np.median(root),
         noise=mixing @ variance / y_unit**2,
@@ -123,6 +126,21 @@ def build_regression(contrasts: Contrasts, noise: PooledNoise, shrunk: Instrumen
         to_slopes=shrunk.loadings[:-1] * y_unit / x_unit,
         confounded=noise.confounded,
     )
+
+
+def _posterior_shape(shrunk: Instrument) -> tuple[Floats, Floats]:
+    """The variances (K, R) over those of the noise, and (K,) a value for `unshrunk`.
+
+    By Tweedie's formula the first are in the Jacobian. Along the observed effects it exceeds the
+    share that shrinkage keeps, as far as the posterior has a second mode there.
+    """
+    z, variances, along = shrunk.z, np.empty(shrunk.z.shape), np.empty(len(shrunk.z))
+    for rows in blocks(np.broadcast_to(0, (*z.shape, z.shape[1]))):
+        jacobian = shrunk.jacobian(rows)
+        variances[rows] = diagonals(jacobian).clip(0)
+        along[rows] = np.einsum("ki,kij,kj->k", z[rows], jacobian, z[rows])
+    excess = ratio(along - (shrunk.mean * z).sum(axis=1), (z**2).sum(axis=1)).clip(0)
+    return variances, ratio(excess, excess + ((z - shrunk.mean) ** 2).sum(axis=1) / shrunk.level)
 
 
 def _principal_contrasts(contrasts: Contrasts, effects: Floats) -> tuple[csr_array, Ints]:
