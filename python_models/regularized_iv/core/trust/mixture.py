@@ -9,24 +9,30 @@ from functools import cached_property
 
 import numpy as np
 from scipy.optimize import nnls
-from scipy.special import betaln, gammaln, log_expit
 
 from regularized_iv.core.linalg import cross
 from regularized_iv.core.moments import Floats, Ints
+from regularized_iv.core.trust.densities import (
+    LEAST_NOISE,
+    LOOSE_FACTOR,
+    LOOSE_SHARE,
+    normal,
+    outlying,
+    skew,
+    two_modes,
+)
 from regularized_iv.core.trust.regression import Regression
 
 # The first two kinds are trusted. A loose experiment's slopes vary more than a sound one's.
 SOUND, LOOSE, OUTLYING, MISLOGGED, SECOND_LINE = KINDS = range(5)
 
-GROWTH_PENALTY, _FAULT_PENALTY, _FAULT_AND_GROWTH_PENALTY = 4.0, 0.5, 2.0
+GROWTH_PENALTY = 4.0
+# For allowing faults at all, which settles a tie; and more if varying slopes might mimic them.
+_FAULT_PENALTY, _FAULT_AND_GROWTH_PENALTY = 0.5, 2.0
+# For a kind that holds an experiment.
 _KIND_PENALTY = {OUTLYING: 2.0, MISLOGGED: 1.0, SECOND_LINE: 3.0}
+# For each share above zero, and for a second line that is free to take just the strongest.
 _SHARE_PENALTY, _TIERED_LINE_PENALTY = 0.7, 5.0
-# Two normals stand in for the heavy tails of an unknown slope times an uncertain effect.
-_LOOSE_SHARE, _LOOSE_FACTOR = 0.15, 10.0
-# In standard errors. Outliers are rare within this distance, and have Cauchy tails beyond it.
-_OUTLYING = 5.0
-# A row's noise is the larger of two estimates, so may be overstated by this factor.
-_LEAST_NOISE = 0.9
 # The prior that most are sound counts as this many experiments, with tiers and without.
 _SOUND_PRIOR = {True: 30.0, False: 10.0}
 # A precision that only keeps systems solvable.
@@ -94,20 +100,20 @@ class Mixture:
         penalty += _occam(self.information[:rank, :rank] + np.eye(rank))
 
         density, offset = np.full(self.membership.shape, -np.inf), self.offset
-        density[SOUND] = _two_modes(data, residual, variance[SOUND], slope)
+        density[SOUND] = two_modes(data, residual, variance[SOUND], slope)
         if self.has_growth:
-            density[SOUND] += np.log1p(-_LOOSE_SHARE)
-            density[LOOSE] = np.log(_LOOSE_SHARE) + _normal(data, residual, variance[LOOSE])
-            density[[SOUND, LOOSE]] += _skew(data, residual, variance, slope)
+            density[SOUND] += np.log1p(-LOOSE_SHARE)
+            density[LOOSE] = np.log(LOOSE_SHARE) + normal(data, residual, variance[LOOSE])
+            density[[SOUND, LOOSE]] += skew(data, residual, variance[SOUND], variance[LOOSE], slope)
             penalty += GROWTH_PENALTY + _FAULT_AND_GROWTH_PENALTY * self.has_faults
         if self.has_faults:
             unexplained = residual + data.jump @ (fitted[:rank] - data.flat)
-            density[OUTLYING] = _outlying(data, residual, variance[OUTLYING])
-            density[MISLOGGED] = _two_modes(data, unexplained, variance[MISLOGGED], slope)
+            density[OUTLYING] = outlying(data, residual, variance[OUTLYING])
+            density[MISLOGGED] = two_modes(data, unexplained, variance[MISLOGGED], slope)
             penalty += _FAULT_PENALTY
         if self.has_line:
             offset, residual = self._second_line(residual, slope, variance)
-            density[SECOND_LINE] = _two_modes(data, residual, variance[SECOND_LINE], slope + offset)
+            density[SECOND_LINE] = two_modes(data, residual, variance[SECOND_LINE], slope + offset)
             # Student's prior, so that a far line is unlikely but not impossible.
             penalty += _occam(self.line_information) + (rank + 1) / 2 * np.log1p(offset @ offset)
             penalty += _TIERED_LINE_PENALTY * self.is_tiered
@@ -116,17 +122,22 @@ class Mixture:
         highest = density.max(axis=0)
         odds = np.exp(density - highest)
         total = odds.sum(axis=0)
-        found = {"membership": odds / total, "variance": variance, "fitted": fitted}
+        score = (highest + np.log(total)).sum() - penalty
         return replace(
-            self, **found, offset=offset, score=(highest + np.log(total)).sum() - penalty
+            self,
+            membership=odds / total,
+            variance=variance,
+            fitted=fitted,
+            offset=offset,
+            score=score,
         )
 
     def _variances(self, residual: Floats, slope: Floats) -> Floats:
         """One step of Fisher scoring for the direct effects, from the trusted kinds."""
         data, kinds = self.data, [SOUND, LOOSE][: 1 + self.has_growth]
-        known = _LEAST_NOISE * data.noise + data.uncertainty @ slope**2
+        known = LEAST_NOISE * data.noise + data.uncertainty @ slope**2
         sources = np.column_stack([data.noise, data.size, data.strength * self.has_growth])
-        factors = np.array([[1, 1, 1], [1, 1, _LOOSE_FACTOR]])
+        factors = np.array([[1, 1, 1], [1, 1, LOOSE_FACTOR]])
         root = np.sqrt(self.precision[kinds] / self.variance[kinds])
         design = (root[:, :, None] * sources * factors[kinds, None]).reshape(-1, 3)
         shares = nnls(design, (root * (residual**2 - known)).ravel())[0]
@@ -172,57 +183,3 @@ def with_prior(information: Floats, precision: Floats | float) -> Floats:
 def _occam(information: Floats) -> float:
     """What Laplace's approximation charges for coefficients whose prior has unit variance."""
     return float(np.linalg.slogdet(information)[1] / 2)
-
-
-def _normal(data: Regression, residual: Floats, variance: Floats) -> Floats:
-    return data.total(_row_density(residual, variance))
-
-
-def _row_density(residual: Floats, variance: Floats) -> Floats:
-    return -(residual**2 / variance + np.log(variance)) / 2
-
-
-def _two_modes(data: Regression, residual: Floats, variance: Floats, slope: Floats) -> Floats:
-    """Two normals with this variance together: for an effect that is as observed, and for the rest.
-
-    Where effects are sparse, one normal fits so badly that a second line would be found.
-    """
-    chance, shift = data.unshrunk, data.driver_noise @ slope
-    doubt, whole = data.uncertainty @ slope**2, data.level * (slope @ slope)
-    rest = ((doubt - chance * (whole + shift**2 / (1 - chance))) / (1 - chance)).clip(0)
-    parts = [(chance, shift, whole), (1 - chance, -shift * chance / (1 - chance), rest)]
-    densities = [
-        np.log(share)
-        + _row_density(residual - mean, (variance - doubt).clip(_LEAST_NOISE * data.noise) + own)
-        for share, mean, own in parts
-    ]
-    return data.total(np.logaddexp(*densities))
-
-
-def _skew(data: Regression, residual: Floats, variance: Floats, slope: Floats) -> Floats:
-    """A slope that strays from the confounded one also magnifies the effect's uncertainty.
-
-    That skews the residuals, which a second line would otherwise be credited with. The factor is
-    Edgeworth's first term, bounded, in a form that keeps the total at one (Azzalini 1985).
-    """
-    extra = variance[LOOSE] - variance[SOUND]
-    total = variance[SOUND] + _LOOSE_SHARE * extra
-    growth = extra * (_LOOSE_SHARE + 1 / (_LOOSE_FACTOR - 1)) / data.strength.clip(1e-300)
-    shape = data.to_drivers @ data.to_drivers.T / data.to_drivers.shape[1]
-    skewness = 6 * growth * ((data.effects @ shape * data.uncertainty) @ slope) / total**1.5
-    z = residual / np.sqrt(total)
-    hermite = (z**3 - 3 * z) / (1 + (z / 3) ** 2) ** 1.5
-    return data.total(np.log(2) + log_expit(skewness / 3 * hermite))
-
-
-def _outlying(data: Regression, residual: Floats, variance: Floats) -> Floats:
-    """A beta prime law for the sum of squares, on the scale of `_normal`.
-
-    It vanishes at zero (Johnson and Rossell 2010), so it takes no share of the sound residuals:
-    trimming those would pass for less noise, and bias the correction for it.
-    """
-    half, squares = data.rows / 2, data.total(residual**2 / variance) / _OUTLYING**2
-    halves = np.arange(1, data.rows.max() + 1) / 2
-    constant = gammaln(halves) - betaln(halves + 2, 0.5) + halves * np.log(2 / _OUTLYING**2)
-    shape = 2 * np.log(squares + 1e-12) - (half + 2.5) * np.log1p(squares)
-    return constant[data.rows - 1] + shape - data.total(np.log(variance)) / 2
