@@ -49,6 +49,7 @@ TUNING = [
     World("normal, common lift", "normal", 400, 2, 1, 0.7, common_lift=0.7),
     World("t(3), 4 drivers", "t3", 250, 4, 0.3, 0.6),
     World("sparse, few, growing", "sparse", 100, 1, 5, 0.7, 1.0, direct_follows="strength"),
+    World("t(3), slightly growing", "t3", 600, 1, 1, 0.7, 0.3, direct_follows="strength"),
     World("sparse, 8 drivers, direct", "sparse", 600, 8, 2, 0.5, 0.5),
     World("ten experiments", "normal", 10, 1, 30, 0.7, 1.0, max_arms=2),
     World("tiny arms", "normal", 1000, 1, 0.7, 0.7, units="normal", arm_size=12, size_spread=0.4),
@@ -76,6 +77,7 @@ BROKEN_TUNING = [
     .spoilt(Fault("logging", 0.067, 20, 24)),
     World("logging, sparse", "sparse", 600, 3, 1, -0.5, 0.3)
     .spoilt(Fault("logging", 0.02, 10, 30, two_sided=True)),
+    World("logging, very weak", "t3", 2000, 1, 0.2, 0.7, 0.3, max_arms=2).spoilt(LOGGING),
     World("outages on a line", "sparse", 800, 2, 1, 0.6).spoilt(Fault("outage", 0.02, 4, 15)),
     World("outages, 30 tests", "t3", 30, 1, 20, 0.6)
     .spoilt(Fault("outage", 0.1, 4, 15, scatter=0.5)),
