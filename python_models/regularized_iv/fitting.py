@@ -12,7 +12,7 @@ from regularized_iv.checks.sample import check_sample
 from regularized_iv.checks.splits import check_splits
 from regularized_iv.inputs.drivers import read_drivers
 from regularized_iv.inputs.sample import read_sample, select
-from regularized_iv.inputs.splits import judge_splits, left_out
+from regularized_iv.inputs.splits import judge_splits
 from regularized_iv.result import FitResult
 from regularized_iv.settings import ESTIMATORS, Names, Settings, names
 
@@ -72,8 +72,8 @@ def fit(
     fuller = None
     if driver_stats is not None:
         fuller = select(driver_stats, driver_covariances, frames.analysis)
-    splits = judge_splits(each.stats for each in (frames, fuller) if each)
-    frames = replace(frames, left_out=left_out(splits))
+    splits = judge_splits([each.stats for each in (frames, fuller) if each])
+    frames = replace(frames, left_out=splits.left_out if splits else {})
     fuller = fuller and replace(fuller, left_out=frames.left_out)
     sample = read_sample(frames, settings)
     checks = [

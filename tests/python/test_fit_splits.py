@@ -20,8 +20,13 @@ def sizes(seed, *groups, units=20_000):
     return pd.DataFrame(rows, columns=["experiment_id", "arm_id", "n"])
 
 
+def is_left_out(frame):
+    splits = judge_splits([frame])
+    return pd.Series(splits.reason != "", splits.sizes.experiment_ids)
+
+
 def share_left_out(frame):
-    is_out = (judge_splits([frame])["reason"] != "").groupby(level=0).first()
+    is_out = is_left_out(frame)
     return is_out.groupby(is_out.index.str[0]).mean().tolist()
 
 
@@ -49,7 +54,7 @@ def test_a_plan_is_tested_as_scipy_does():
     p_values = drawn.groupby("experiment_id").apply(
         lambda arms: chisquare(arms.n, arms.n_planned)[1]
     )
-    is_out = (judge_splits([drawn])["reason"] != "").groupby(level=0).first()
+    is_out = is_left_out(drawn)
     assert is_out[p_values < 0.001].all() and is_out.any() and not is_out[p_values > 0.05].any()
 
 
