@@ -33,6 +33,7 @@ def fit(
     driver_stats: pd.DataFrame | None = None,
     driver_covariances: pd.DataFrame | None = None,
     input_diagnostics: pd.DataFrame | Iterable[Check | tuple] | None = None,
+    leave_out: Mapping[str, str] | None = None,
 ) -> FitResult:
     """Estimate how much the outcome moves when each driver is moved by one.
 
@@ -54,6 +55,7 @@ def fit(
         driver_covariances: The covariances of `driver_stats`.
         input_diagnostics: Rows of (diagnostic, driver, value, status, message) on the inputs.
             One that warns or fails keeps the answer from being `ok`.
+        leave_out: Experiments not to use, as `{experiment_id: reason}`, for `exclusions`.
 
     Raises:
         InputError: The settings or the data are faulty. The message says how to fix them.
@@ -73,7 +75,8 @@ def fit(
     if driver_stats is not None:
         fuller = select(driver_stats, driver_covariances, frames.analysis)
     splits = judge_splits([each.stats for each in (frames, fuller) if each])
-    frames = replace(frames, left_out=splits.left_out if splits else {})
+    given = {str(name): reason for name, reason in (leave_out or {}).items()}
+    frames = replace(frames, left_out=(splits.left_out if splits else {}) | given)
     fuller = fuller and replace(fuller, left_out=frames.left_out)
     sample = read_sample(frames, settings)
     checks = [

@@ -87,6 +87,7 @@ def _fit(
         driver_stats=_naming_all(stats(is_variance & ~is_fit), analysis.metrics[1:]),
         driver_covariances=moments[~is_variance & ~is_fit],
         input_diagnostics=[*health_checks(evidence), *cycles],
+        leave_out=dict.fromkeys(evidence.left_out, "all_zero_metric"),
     )
 
 

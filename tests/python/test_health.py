@@ -36,7 +36,7 @@ def test_slight_attrition_in_every_treated_arm_warns():
 def test_experiment_of_zeros_warns_unless_the_metric_is_rare(threshold, expected):
     units = simulate(0).eval(f"hit = 1.0 * (z > {threshold})")
     units.loc[pick(units, experiment_id="e7").index, "hit"] = 0
-    check = coverage.all_zero_metrics(summaries(units, ["x", "hit"]))
+    check = coverage.all_zero_metrics(coverage.unlogged(summaries(units, ["x", "hit"])), [])
     assert check.status == expected
     assert ("hit in e7." in check.message) == (expected == "warn")
 

@@ -183,6 +183,14 @@ def test_an_outcome_that_is_not_in_yet_gets_no_advice_to_fill_it(project):
     assert check["status"] == "warn" and "zero" not in check["message"]
 
 
+def test_an_experiment_from_before_a_metric_was_logged_is_left_out(project):
+    units = simulate(0, experiments=10).eval("y = y + 30")
+    units.loc[units["experiment_id"] == "e3", "y"] = 0
+    project.run(analyses(), FIT, **unit_tables(units))
+    left_out = project.result("riv_exclusions")[["experiment_id", "reason", "n_units"]]
+    assert left_out.values.tolist() == [["e3", "all_zero_metric", 60]] * 2
+
+
 def test_a_unit_id_mapped_as_the_arm_is_refused_before_the_scan(project):
     message = project.error(
         analyses(riv_columns={"assignments": {"arm_id": "session"}}),

@@ -28,6 +28,10 @@ class Check(NamedTuple):
         return self.status in (WARN, FAIL)
 
 
+def graded(name: str, value: float, passed: bool, message: str) -> Check:
+    return Check(name, None, value, PASS if passed else WARN, message)
+
+
 def given_checks(rows: pd.DataFrame | Iterable[Check | tuple] | None) -> list[Check]:
     """Checks that the caller made, as a frame or as tuples."""
     columns = list(Check._fields)

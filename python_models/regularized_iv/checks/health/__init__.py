@@ -17,7 +17,7 @@ def health_checks(evidence: Evidence) -> Iterator[Check]:
     if "arms" in project.inputs and len(evidence.arm_roles):
         yield history.listed_arms(evidence.arm_roles)
     if "effect_estimates" not in project.inputs and len(evidence.arm_stats):
-        yield coverage.all_zero_metrics(evidence.arm_stats)
+        yield coverage.all_zero_metrics(evidence.zeros, evidence.left_out)
     if "assignments" not in project.inputs:
         return
     yield from history.stored_moments(evidence)

@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, xlogy
 
-from regularized_iv.checks.check import Check, few, wide_chi_square_tail
-from regularized_iv.checks.health.evidence import graded
+from regularized_iv.checks.check import Check, few, graded, wide_chi_square_tail
 from regularized_iv.project import EventMetric
 
 ATTRITION_P_VALUE = 0.01
@@ -74,8 +73,9 @@ def outcome_timing(histories: pd.DataFrame) -> Check:
     return graded("outcome_timing", float(is_shared), not is_shared, message)
 
 
-def all_zero_metrics(stats: pd.DataFrame) -> Check:
-    """A metric that was not logged, or whose ids do not join, is zero for a whole experiment."""
+def unlogged(stats: pd.DataFrame) -> pd.DataFrame:
+    """Each metric and experiment in which it is zero for all, as when it was not yet logged or its
+    ids do not join. `is_everywhere` marks a metric that no experiment has."""
     stats = stats.astype({"n": float, "mean": float, "variance": float})
     square = stats["mean"] ** 2 + stats["variance"].fillna(0)
     # By Cauchy-Schwarz, at least this many of an arm's units are not zero.
@@ -84,13 +84,19 @@ def all_zero_metrics(stats: pd.DataFrame) -> Check:
     sums = cells[["n", "square", "nonzero"]].sum()
     overall = sums.groupby(level="metric").transform("sum")
     is_expected = sums["n"] * overall["nonzero"] / overall["n"] > EXPECTED_NONZERO_UNITS
-    found = sums[(sums["square"] == 0) & (is_expected | (overall["square"] == 0))].reset_index()
-    message = (
-        f"Every unit has zero for {few(found['metric'])} in {few(found['experiment_id'])}. "
-        "Check that it was logged then, and that the unit ids match."
-        if len(found)
-        else "No metric is zero for a whole experiment, beyond chance."
-    )
+    sums["is_everywhere"] = overall["square"] == 0
+    return sums[(sums["square"] == 0) & (is_expected | sums["is_everywhere"])].reset_index()
+
+
+def all_zero_metrics(found: pd.DataFrame, left_out: list[str]) -> Check:
+    """It warns even where they are left out: the experiments beside a gap may have part of one."""
+    message = "No metric is zero for a whole experiment, beyond chance."
+    if len(found):
+        message = (
+            f"Every unit has zero for {few(found['metric'])} in {few(found['experiment_id'])}. "
+            f"{len(left_out):,} experiments are left out for it. Check when it was logged and "
+            "that the unit ids match, then filter out the gap with `where`."
+        )
     return graded("all_zero_metrics", found["experiment_id"].nunique(), found.empty, message)
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from regularized_iv.checks.check import PASS, WARN, Check
+from regularized_iv.checks.health.coverage import unlogged
 from regularized_iv.project import Analysis, Project
 
 
@@ -28,6 +28,13 @@ class Evidence:
         units = self.counts[~self.counts["reason"].isin(unused)]
         return units.astype({"n_units": float, "n_without_row": float})
 
+    @cached_property
+    def zeros(self) -> pd.DataFrame:
+        return unlogged(self.arm_stats)
 
-def graded(name: str, value: float, passed: bool, message: str) -> Check:
-    return Check(name, None, value, PASS if passed else WARN, message)
+    @cached_property
+    def left_out(self) -> list[str]:
+        """Zeros for a missing metric would pass for no effect. In a covariate they do no harm."""
+        zeros = self.zeros
+        is_needed = ~zeros["metric"].isin(self.analysis.covariates)
+        return sorted(set(zeros["experiment_id"][is_needed & ~zeros["is_everywhere"]]))

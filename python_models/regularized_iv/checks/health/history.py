@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from regularized_iv.checks.check import FAIL, INFO, Check, few
-from regularized_iv.checks.health.evidence import Evidence, graded
+from regularized_iv.checks.check import FAIL, INFO, Check, few, graded
+from regularized_iv.checks.health.evidence import Evidence
 
 
 def sampled_run() -> Check:
