@@ -6,11 +6,15 @@
 
 
 {# A query for n_repeated_outcomes: how many of a query's rows have the keys of another. #}
-{% macro riv_count_repeats(rows, keys) %}
-    {{ return(adapter.dispatch("riv_count_repeats", "regularized_iv")(rows, keys)) }}
+{% macro riv_count_repeats(rows, keys, is_one_integer) %}
+    {{
+        return(
+            adapter.dispatch("riv_count_repeats", "regularized_iv")(rows, keys, is_one_integer)
+        )
+    }}
 {% endmacro %}
 
-{% macro default__riv_count_repeats(rows, keys) %}
+{% macro default__riv_count_repeats(rows, keys, is_one_integer) %}
     select coalesce(sum(n - 1), 0) as n_repeated_outcomes
     from
         (
@@ -21,15 +25,16 @@
         ) as counted
 {% endmacro %}
 
-{# Sorting takes DuckDB half as long as grouping. Keys that share a hash only cost a closer look. #}
-{% macro duckdb__riv_count_repeats(rows, keys) %}
+{# Sorting takes DuckDB half as long as grouping. Keys that share a hash only cost a closer look.
+   An integer is sorted as it is, which is quicker still where the table is in its order. #}
+{% macro duckdb__riv_count_repeats(rows, keys, is_one_integer) %}
     select count(*) as n_repeated_outcomes
     from
         (
             select key = lag(key) over (order by key) as is_repeat
             from
                 (
-                    select hash({{ keys | join(", ") }}) as key
+                    select {{ "hash" if not is_one_integer }} ({{ keys | join(", ") }}) as key
                     from ({{ rows }})
                     where {{ keys | join(" is not null and ") }} is not null
                 )

@@ -46,8 +46,7 @@
                 unit_id,
                 experiment_number,
                 arm_number,
-                happened_at as assigned_at,
-                period_start
+                happened_at as assigned_at
                 {% for metric in metrics %}
                     {% set ends = [] %}
                     {% for gap in [metric.first_gap, metric.last_gap] %}

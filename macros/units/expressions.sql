@@ -6,22 +6,21 @@
 {% endmacro %}
 
 
-{# unit_id in one type for every input: text, unless the inputs' types compare without loss. #}
-{% macro riv_unit_id(inputs, name) %}
+{# One kind of unit_id for every input: text, unless the inputs' types compare without loss. #}
+{% macro riv_unit_id_kind(inputs) %}
     {% set kinds = [] %}
     {% for input in [inputs.assignments, inputs.outcomes, inputs.events] if input %}
         {% do kinds.append(input.columns.unit_id.kind) %}
     {% endfor %}
-    {% set column = inputs[name].columns.unit_id %}
     {# Postgres has no min() of a uuid. #}
     {% set kept = ["integer", "uuid"] if target.type == "duckdb" else ["integer"] %}
-    {{
-        return(
-            column.sql
-            if column.kind in kept and kinds | unique | list | length == 1
-            else riv_as_text(column.sql)
-        )
-    }}
+    {{ return(kinds[0] if kinds[0] in kept and kinds | unique | list | length == 1 else "text") }}
+{% endmacro %}
+
+
+{% macro riv_unit_id(inputs, name) %}
+    {% set sql = inputs[name].columns.unit_id.sql %}
+    {{ return(riv_as_text(sql) if riv_unit_id_kind(inputs) == "text" else sql) }}
 {% endmacro %}
 
 

@@ -5,11 +5,18 @@
 -- its share outside that stretch.
 {{ config(enabled=riv_has_units(), materialized="ephemeral") }}
 with
+    lengths as (select experiment_number, period_length from {{ ref("int_riv__experiments") }}),
+
     counts as (
-        select experiment_number, arm_number, period_start, count(*) as n
-        from {{ ref("int_riv__exposures") }}
-        where arm_number > 0
-        group by experiment_number, arm_number, period_start
+        select
+            exposures.experiment_number,
+            exposures.arm_number,
+            exposures.assigned_at - exposures.assigned_at % lengths.period_length as period_start,
+            count(*) as n
+        from (select * from {{ ref("int_riv__exposures") }}) as exposures
+        inner join lengths on exposures.experiment_number = lengths.experiment_number
+        where exposures.arm_number > 0
+        group by 1, 2, 3
     ),
 
     periods as (
@@ -67,9 +74,10 @@ with
 
 -- Taking the largest of k tests raises a bar by 2 ln(k). Together, these split about one steady
 -- experiment in a thousand (benchmarks/exposures).
-select experiment_number
+select so_far.experiment_number, lengths.period_length
 from so_far
-group by experiment_number
+inner join lengths on so_far.experiment_number = lengths.experiment_number
+group by so_far.experiment_number, lengths.period_length
 having
     -- Everything up to some period, against everything after it: a lasting change.
     max({{ riv_likelihood_ratio("arm_so_far", "all_so_far", "arm_total", "total") }})

@@ -15,8 +15,7 @@
                     exposures.unit_id,
                     exposures.experiment_number,
                     exposures.arm_number,
-                    exposures.assigned_at,
-                    exposures.period_start
+                    exposures.assigned_at
                     {% for metric in metrics %}
                         {% set value = "case when %s between %d and %d then %s end" % (
                             gap,
@@ -34,7 +33,7 @@
                     >= exposures.assigned_at + {{ metrics | map(attribute="first_gap") | min }}
                     and events.occurred_at
                     <= exposures.assigned_at + {{ metrics | map(attribute="last_gap") | max }}
-                group by 1, 2, 3, 4, 5
+                group by 1, 2, 3, 4
             {% endif %}
         )
 
@@ -42,7 +41,7 @@
         unit_id,
         experiment_number,
         arm_number,
-        period_start
+        assigned_at
         {% for metric in metrics %}
             ,
             case

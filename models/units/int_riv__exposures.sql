@@ -3,6 +3,7 @@
 --
 -- arm_number is 0 for a unit that has two arms at its first moment, or two arms and no times.
 -- It is -1 for a unit that was exposed only outside the experiment's dates.
+-- Units with no time share an assigned_at after all others.
 {{ config(enabled=riv_has_units(), materialized="ephemeral") }}
 {# The base is above the limit on arms. Times the last moment, in the year 2189, it fits in 64 bits. #}
 {% set arms_base, last_moment = 1024, riv_days(80000) %}
@@ -62,17 +63,14 @@ with
     )
 
 select
-    unpacked.unit_id,
-    unpacked.experiment_number,
+    unit_id,
+    experiment_number,
     case
-        when unpacked.assigned_at = {{ outside }}
+        when assigned_at = {{ outside }}
         then -1
-        when unpacked.lowest_arm <> unpacked.highest_arm
+        when lowest_arm <> highest_arm
         then 0
-        else unpacked.lowest_arm
+        else lowest_arm
     end as arm_number,
-    {% if riv_settings().has_events %} unpacked.assigned_at, {% endif %}
-    -- The slice of time in which the unit arrived. Units with no time share a last one.
-    unpacked.assigned_at - unpacked.assigned_at % experiments.period_length as period_start
+    assigned_at
 from unpacked
-inner join experiments on unpacked.experiment_number = experiments.experiment_number

@@ -13,8 +13,7 @@ with
 
     populations as ({{ riv_population_rows(settings, profile) }}),
 
-    -- Each pair of a population's metrics, and its places in the arrays.
-    terms as ({{ riv_term_rows(settings, profile) }}),
+    terms as (select * from {{ ref("int_riv__terms") }}),
 
     -- Averaging over periods costs precision, so an arm counts as the number of units whose plain
     -- mean would be as precise. In a steady experiment that is its own number.
@@ -70,14 +69,16 @@ with
             on weights.population = needed.population
             and weights.experiment_number = needed.experiment_number
             and weights.arm_number = needed.arm_number
-        inner join
+        inner join terms on weights.population = terms.population
+        -- Every row has a match. As an inner join DuckDB would take it earlier, and then copy the
+        -- arrays once for each term.
+        left join
             sums
             on needed.pass = sums.pass
             and weights.experiment_number = sums.experiment_number
             and weights.arm_number = sums.arm_number
             and weights.period_start = sums.period_start
-        inner join terms on weights.population = terms.population
-        where {{ riv_item("sums.reasons", "needed.place") }} = 0
+            and {{ riv_item("sums.reasons", "needed.place") }} = 0
         group by
             weights.population,
             weights.experiment_number,

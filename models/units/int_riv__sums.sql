@@ -35,7 +35,9 @@ with units as (select * from {{ ref("int_riv__capped_metrics") }})
                     {{ riv_reason_code(settings, population) }} as {{ pass.reasons[loop.index0] }},
                 {% endfor %}
                 {% for id in pass.metrics %}
-                    {{ id }} - {{ riv_center(settings, profile, id) }} as {{ id }},
+                    {% set center = riv_center(settings, profile, id) %}
+                    {{ id }}
+                    {% if center %} - {{ center }} as {{ id }} {% endif %},
                 {% endfor %}
                 {% for metric in checked %} vote_{{ metric.id }}, {% endfor %}
                 has_row

@@ -13,7 +13,7 @@ select
     -- A steady experiment is one period.
     case
         when changing_splits.experiment_number is not null and exposures.arm_number > 0
-        then exposures.period_start
+        then exposures.assigned_at - exposures.assigned_at % changing_splits.period_length
         else -1
     end as period_start,
     {% for metric in settings.measured %}

@@ -3,6 +3,7 @@
 {{ config(enabled=riv_has_units(), post_hook="{{ riv_check_repeated_outcomes() }}") }}
 {% set settings = riv_settings() %}
 {% set columns = settings.measured | selectattr("column") | list %}
+{% set centers = ref("stg_riv__centers") %}
 with
     sampled_units as (
         select count(distinct raw_experiment_id) as n_experiments
@@ -17,8 +18,11 @@ with
     )
 
     {% if columns %}
-        ,
-        repeats as ({{ riv_count_repeats(riv_outcome_rows(settings), settings.outcome_keys) }}),
+        {% set keys = settings.outcome_keys %}
+        {% set is_one_integer = (
+            keys | length == 1 and riv_unit_id_kind(settings.inputs) == "integer"
+        ) %},
+        repeats as ({{ riv_count_repeats(riv_outcome_rows(settings), keys, is_one_integer) }}),
 
         -- In how many ways units lack metrics. One analysis does not need to know.
         patterns as (
@@ -34,31 +38,7 @@ with
                 ) as distinct_patterns
         ),
 
-        -- A metric's median, where it is so far from zero that sums of squares would lose the
-        -- spread.
-        centers as (
-            select
-                {% for metric in columns %}
-                    {% set quantile = (
-                        "percentile_cont(%s) within group (order by " ~ metric.id ~ ")"
-                    ) %}
-                    case
-                        when
-                            abs({{ quantile % 0.5 }})
-                            > 16 * ({{ quantile % 0.75 }} - {{ quantile % 0.25 }})
-                            and not {{ riv_not_finite(quantile % 0.5) }}
-                        then {{ quantile % 0.5 }}
-                    end as center_{{ metric.id }}{{ "," if not loop.last }}
-                {% endfor %}
-            from
-                (
-                    select *
-                    from ({{ riv_outcome_rows(settings) }}) as outcomes
-                    where
-                        coalesce({{ columns | map(attribute="id") | join(", ") }}, null) is not null
-                    limit 10000
-                ) as some_rows
-        )
+        centers as (select * from {{ centers }})
     {% endif %}
 
 select *
