@@ -1,4 +1,4 @@
-"""Prints Markdown tables of timings. Name suites to run only those: `... moments growth`."""
+"""Prints Markdown tables of timings. Name suites to run only those: `... shapes memory`."""
 
 import sys
 from collections.abc import Iterator
@@ -26,38 +26,57 @@ def peer(name: str, project: Project) -> Cost:
     return replace(cost, seconds=float(cost.output.split()[-1]))
 
 
-def moments() -> Rows:
-    yield ["Input", "Hand-written (s)", "Our models (s)", "Speed-up", "Of which our scan (s)"]
-    for warehouse in [
+def shapes() -> Rows:
+    return _against_hand_written(
         Warehouse(20 * M, 2 * M),
-        Warehouse(20 * M, 2 * M, text_ids=True),
-        Warehouse(20 * M, 2 * M, experiments=200, order="shuffled"),
-        Warehouse(20 * M, 2 * M, experiments=200, order="by unit"),
-        Warehouse(20 * M, 2 * M, metrics=2),
-        Warehouse(2 * M, M // 5, experiments=200, metrics=50),
-        Warehouse(10 * M, 10 * M),
-        Warehouse(10 * M, M, outcomes_by_experiment=True),
-        Warehouse(M, M // 10, experiments=200),
+        Warehouse(20 * M, 2 * M, offset=350),
+        Warehouse(20 * M, 20 * M),
+        Warehouse(5 * M, M // 2, metrics=40),
         Warehouse(10 * M, M, metrics=3, events=10 * M),
         Warehouse(5 * M, 12_500, metrics=3, events=5 * M),
-    ]:
+    )
+
+
+def logs() -> Rows:
+    return _against_hand_written(
+        Warehouse(20 * M, 2 * M, text_ids=True),
+        Warehouse(20 * M, 2 * M, order="shuffled"),
+        Warehouse(20 * M, 2 * M, ramped=True),
+        Warehouse(20 * M, 2 * M, repeats=10),
+        Warehouse(10 * M, M, outcomes_by_experiment=True),
+        Warehouse(M, M // 10, experiments=200),
+    )
+
+
+def _against_hand_written(*warehouses: Warehouse) -> Rows:
+    yield ["Input", "Hand-written (s)", "Our models (s)", "Speed-up", "`int_riv__sums` alone (s)"]
+    for warehouse in warehouses:
         with project_over(warehouse) as project:
             theirs, ours = peer("hand_written", project).seconds, project.moments()
-            scan = project.last_times()["int_riv__sums"]
+            sums = project.last_times()["int_riv__sums"]
         yield [
             str(warehouse),
             f"{theirs:.1f}",
             f"{ours:.1f}",
             f"{theirs / ours:.2f}x",
-            f"{scan:.1f}",
+            f"{sums:.1f}",
         ]
 
 
-def analyses() -> Rows:
-    yield ["Input", "1 analysis (s)", "5 analyses", "20 analyses"]
-    with project_over(Warehouse(20 * M, 2 * M)) as project:
-        one, *more = (project.moments(project.warehouse.settings(count)) for count in (1, 5, 20))
-    yield [str(project.warehouse), f"{one:.1f}", *(f"{time / one:.2f}x" for time in more)]
+def memory() -> Rows:
+    yield ["Input", "Analyses", "Metrics in each", "Memory limit", "Seconds"]
+    for warehouse, analyses, size, limit in [
+        (Warehouse(M // 5, M // 5, 100, metrics=42, null_share=0.1), 120, 5, "1GB"),
+        (Warehouse(M // 5, M // 5, 100, metrics=65), 1, 65, "1GB"),
+        (Warehouse(10 * M, M), 1, 8, "4GB"),
+        (Warehouse(10 * M, M), 20, 4, "4GB"),
+        (Warehouse(100 * M, 10 * M), 1, 8, "4GB"),
+        (Warehouse(100 * M, 10 * M, text_ids=True), 1, 8, "4GB"),
+        (Warehouse(100 * M, 10 * M, metrics=3, events=100 * M), 1, 3, "4GB"),
+    ]:
+        with project_over(warehouse, limit) as project:
+            seconds = project.moments(warehouse.settings(analyses, size))
+        yield [str(warehouse), str(analyses), str(size), limit, f"{seconds:.1f}"]
 
 
 def whole() -> Rows:
@@ -89,21 +108,6 @@ def whole() -> Rows:
             ]
 
 
-def growth() -> Rows:
-    yield ["Input", "Seconds", "With ten times the rows and units", "Growth"]
-    for small in [
-        Warehouse(10 * M, M),
-        Warehouse(10 * M, M, text_ids=True),
-        Warehouse(10 * M, M, metrics=3, events=10 * M),
-    ]:
-        large = replace(small, assignments=100 * M, units=10 * M, events=10 * small.events)
-        with project_over(small, memory_limit="4GB") as project:
-            base = project.moments()
-        with project_over(large, memory_limit="4GB") as project:
-            grown = project.moments()
-        yield [str(small), f"{base:.1f}", f"{grown:.1f}", f"{grown / base:.1f}x"]
-
-
 def incremental() -> Rows:
     yield ["Input", "Full refresh (s)", "Rerun (s)", "Speed-up", "Largest relative difference"]
     for warehouse in [Warehouse(40 * M, 4 * M), Warehouse(40 * M, 4 * M, text_ids=True)]:
@@ -126,7 +130,7 @@ def _gap_to_full_refresh(project: Project) -> float:
         return float((rerun / connection.sql(query).df() - 1).abs().to_numpy().max())
 
 
-SUITES = {suite.__name__: suite for suite in (moments, analyses, whole, growth, incremental)}
+SUITES = {suite.__name__: suite for suite in (whole, shapes, logs, memory, incremental)}
 
 if __name__ == "__main__":
     for suite in sys.argv[1:] or SUITES:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from random import Random
 from typing import Any
 
 import duckdb
@@ -20,6 +21,7 @@ class Warehouse:
     offset: int = 0  # of every metric's mean from zero, in standard deviations
     null_share: float = 0  # of each metric, independently
     ramped: bool = False  # whether a quarter of the experiments start at 10%
+    repeats: int = 1  # how many rows log each exposure, an hour apart
 
     def __str__(self) -> str:
         sizes = {"assignments": self.assignments, "units": self.units, "events": self.events}
@@ -29,6 +31,7 @@ class Warehouse:
         parts += ["outcomes by experiment"] * self.outcomes_by_experiment
         parts += [f"means {self.offset} sd from zero"] * bool(self.offset)
         parts += [f"{self.null_share:.0%} NULL"] * bool(self.null_share)
+        parts += [f"each logged {self.repeats} times"] * (self.repeats > 1)
         return ", ".join(parts + ["a quarter ramped"] * self.ramped)
 
     def create(self, path: Path) -> None:
@@ -37,14 +40,15 @@ class Warehouse:
             for name, query in self._tables().items():
                 connection.execute(f"create table raw.{name} as {query}")
 
-    def settings(self, analyses: int = 1) -> dict[str, Any]:
-        """Analyses that each use all the metrics, with the outcome taken in turn."""
-        names = [f"m{i}" for i in range(self.metrics)]
+    def settings(self, analyses: int = 1, size: int | None = None) -> dict[str, Any]:
+        """Analyses that each draw `size` of the metrics, or all, with the first as the outcome."""
+        names, random = [f"m{i}" for i in range(self.metrics)], Random(0)
+        draws = [random.sample(names, size or self.metrics) for _ in range(analyses)]
         settings: dict[str, Any] = {
             "riv_assignments": "raw.assignments",
             "riv_analyses": [
-                {"name": f"a{i}", "outcome": outcome, "drivers": [n for n in names if n != outcome]}
-                for i, outcome in zip(range(analyses), names * analyses, strict=False)
+                {"name": f"a{i}", "outcome": outcome, "drivers": drivers}
+                for i, (outcome, *drivers) in enumerate(draws)
             ],
         }
         if not self.events:
@@ -93,7 +97,8 @@ class Warehouse:
 
     def _assignments(self) -> str:
         """Units are drawn at random, so a few are logged twice. With a unit a row, none is."""
-        unit = "i" if self.units == self.assignments else f"hash(hash(i)) % {self.units}"
+        draw = f"i // {self.repeats}"
+        unit = draw if self.units == self.assignments else f"hash(hash({draw})) % {self.units}"
         order = {"by experiment": "i", "by unit": "unit", "shuffled": "hash(i)"}[self.order]
         is_early = f"{self.ramped} and test % 4 = 0 and assigned_at < '2026-02-15'"
         is_treated = f"hash(hash(test, unit)) % if({is_early}, 10, 2) = 1"
@@ -108,7 +113,7 @@ class Warehouse:
             select
                 {self._id("test", "test")} as experiment_id,
                 {self._id("user", "unit")} as unit_id,
-                {_time("unit + 1000003 * test", 150)} as assigned_at,
+                {_time("unit + 1000003 * test", 150)} + to_hours(i % {self.repeats}) as assigned_at,
                 if({is_treated}, 'treatment', 'control') as arm_id
             from rows
             order by {order}"""

@@ -68,8 +68,11 @@
 {% endmacro %}
 
 
-{% macro riv_array_of_sums(expressions) %}
-    {{ return(riv_array(["sum(" ~ expressions | join("),\nsum(") ~ ")"])) }}
+{# An array of the sums of `template`, filled in with each of `places`. #}
+{% macro riv_array_of_sums(template, places) %}
+    {% set sums = [] %}
+    {% for place in places %} {% do sums.append("sum(" ~ template % place ~ ")") %} {% endfor %}
+    {{ return(riv_array(sums)) }}
 {% endmacro %}
 
 

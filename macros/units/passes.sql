@@ -3,29 +3,36 @@
    definition gets its own. A pass lists, in the order of its arrays:
 
    metrics      the ids of its metrics
-   products     the products of two metrics that some analysis needs
+   products     the pairs of metrics that some analysis needs, as places in `metrics`
    populations  each a list of ids; `reasons` names their columns
+
+   Passes of one `shape` have arrays of the same lengths, and the same pairs.
 #}
 {% macro riv_passes(settings, profile) %}
     {% set names, passes = settings.definitions | list, [] %}
     {% for group in names | batch(1 if (profile.n_null_patterns or 0) > 32 else names | length) %}
-        {% set populations, products, reasons = [], {}, [] %}
+        {% set metrics, populations, products, reasons = {}, [], {}, [] %}
         {% for name in group %}
             {% set definition = settings.definitions[name] %}
             {% for population in [definition.fit, definition.predict] if population not in populations %}
                 {% do populations.append(population) %}
                 {% do reasons.append("reason" ~ populations | length) %}
             {% endfor %}
+            {% for id in definition.fit %}
+                {% do metrics.setdefault(id, metrics | length + 1) %}
+            {% endfor %}
             {% for a in definition.fit %}
                 {% for b in definition.fit[loop.index0 :] %}
-                    {% do products.update({a ~ " * " ~ b: true}) %}
+                    {% do products.update({(metrics[a], metrics[b]): true}) %}
                 {% endfor %}
             {% endfor %}
         {% endfor %}
         {% do passes.append(
             {
                 "definitions": group,
-                "metrics": populations | sum(start=[]) | unique | list,
+                "number": loop.index,
+                "shape": [products | list, reasons] | string,
+                "metrics": metrics | list,
                 "products": products | list,
                 "populations": populations,
                 "reasons": reasons,
@@ -36,15 +43,61 @@
 {% endmacro %}
 
 
+{# A row for each unit and each of some passes of one shape, with that pass's reasons, and its
+   metrics less their centers as x1, x2 and so on. Each such column starts as an array, from which
+   a pass takes its item. A union of the passes would hold memory for all of them at once. #}
+{% macro riv_units_by_pass(units, passes, settings, profile) %}
+    {% set columns, turns, kept = (
+        {},
+        [],
+        ["experiment_number", "arm_number", "period_start", "has_row"],
+    ) %}
+    {% for metric in settings.measured if metric.is_cap_checked %}
+        {% do kept.append("vote_" ~ metric.id) %}
+    {% endfor %}
+    {% for pass in passes %}
+        {% do turns.append([pass.number, loop.index]) %}
+        {% for name, population in zip(pass.reasons, pass.populations) %}
+            {% do columns.setdefault(name, []).append(riv_reason_code(settings, population)) %}
+        {% endfor %}
+        {% for id in pass.metrics %}
+            {% set center = riv_center(settings, profile, id) %}
+            {% do columns.setdefault("x" ~ loop.index, []).append(
+                id ~ " - " ~ center if center else id
+            ) %}
+        {% endfor %}
+    {% endfor %}
+    {% set is_shared = passes | length > 1 %}
+    select
+        {% for name in columns %}
+            {{ riv_item(name, "turn") if is_shared else name }} as {{ name }},
+        {% endfor %}
+        {{ kept | join(", ") }},
+        {{ "pass" if is_shared else passes[0].number }} as pass
+    from
+        (
+            select
+                {% for name, items in columns.items() %}
+                    {{ riv_array(items) if is_shared else items[0] }} as {{ name }},
+                {% endfor %}
+                {{ kept | join(", ") }}
+            from
+                {{ units }}
+                {# Or Postgres would build the arrays anew for each pass. #}
+                {{ "offset 0" if is_shared and target.type == "postgres" }}
+        ) as centered
+    {% if is_shared %} cross join ({{ riv_values(["pass", "turn"], turns) }}) as turns {% endif %}
+{% endmacro %}
+
+
 {# A row for the fit and one for the predictions of each definition, with its place in `reasons`. #}
 {% macro riv_population_rows(settings, profile) %}
     {% set rows = [] %}
     {% for pass in riv_passes(settings, profile) %}
-        {% set number = loop.index %}
         {% for name in pass.definitions %}
             {% for kind in ["fit", "predict"] %}
                 {% set place = pass.populations.index(settings.definitions[name][kind]) + 1 %}
-                {% do rows.append([rows | length + 1, name, kind, number, place]) %}
+                {% do rows.append([rows | length + 1, name, kind, pass.number, place]) %}
             {% endfor %}
         {% endfor %}
     {% endfor %}

@@ -37,7 +37,6 @@ with
                     sizes.*,
                     populations.definition,
                     populations.kind,
-                    populations.pass,
                     populations.place,
                     sum(case when populations.kind = 'fit' then - sizes.n else sizes.n end) over (
                         partition by populations.definition, sizes.experiment_number
@@ -70,11 +69,11 @@ with
             and weights.experiment_number = needed.experiment_number
             and weights.arm_number = needed.arm_number
         inner join terms on weights.population = terms.population
-        -- Every row has a match. As an inner join DuckDB would take it earlier, and then copy the
-        -- arrays once for each term.
+        -- Every row has a match. A left join that needs `terms` stays last: in any other place,
+        -- DuckDB would copy the arrays once for each term.
         left join
             sums
-            on needed.pass = sums.pass
+            on terms.pass = sums.pass
             and weights.experiment_number = sums.experiment_number
             and weights.arm_number = sums.arm_number
             and weights.period_start = sums.period_start

@@ -11,37 +11,22 @@
 {% set checked = settings.measured | selectattr("is_cap_checked") | list %}
 with units as (select * from {{ ref("int_riv__capped_metrics") }})
 
-{% for pass in riv_passes(settings, profile) %}
+{# An aggregation holds megabytes however few its groups, so passes of one shape share one. #}
+{% for _, passes in riv_passes(settings, profile) | groupby("shape") %}
+        {% set shape = passes[0] %}
         {{ "union all" if not loop.first }}
     select
         {{ riv_as_text(riv_literal(settings.key)) }} as settings_key,
-        {{ loop.index }} as pass,
+        pass,
         experiment_number,
         arm_number,
         period_start,
-        {{ riv_array(pass.reasons) }} as reasons,
+        {{ riv_array(shape.reasons) }} as reasons,
         count(*) as n,
         sum(cast(has_row as int)) as n_with_row,
         {% for metric in checked %} sum(vote_{{ metric.id }}) as vote_{{ metric.id }}, {% endfor %}
-        {{ riv_array_of_sums(pass.metrics) }} as sums,
-        {{ riv_array_of_sums(pass.products) }} as products
-    from
-        (
-            select
-                experiment_number,
-                arm_number,
-                period_start,
-                {% for population in pass.populations %}
-                    {{ riv_reason_code(settings, population) }} as {{ pass.reasons[loop.index0] }},
-                {% endfor %}
-                {% for id in pass.metrics %}
-                    {% set center = riv_center(settings, profile, id) %}
-                    {{ id }}
-                    {% if center %} - {{ center }} as {{ id }} {% endif %},
-                {% endfor %}
-                {% for metric in checked %} vote_{{ metric.id }}, {% endfor %}
-                has_row
-            from units
-        ) as centered
-    group by experiment_number, arm_number, period_start, {{ pass.reasons | join(", ") }}
+        {{ riv_array_of_sums("x%d", range(1, shape.metrics | length + 1)) }} as sums,
+        {{ riv_array_of_sums("x%d * x%d", shape.products) }} as products
+    from ({{ riv_units_by_pass("units", passes, settings, profile) }}) as by_pass
+    group by pass, experiment_number, arm_number, period_start, {{ shape.reasons | join(", ") }}
 {% endfor %}

@@ -3,21 +3,16 @@
 {% set settings, profile = riv_settings(), riv_profile() %}
 {% set members, products, metrics, populations = [], [], [], [] %}
 {% for pass in riv_passes(settings, profile) %}
-    {% set number = loop.index %}
-    {% for product in pass.products %}
-        {% do products.append(
-            [number] + product.replace("m", "").split(" * ")
-            | map("int")
-            | list + [loop.index]
-        ) %}
+    {% for a, b in pass.products %}
+        {% do products.append([pass.number, a, b, loop.index]) %}
     {% endfor %}
     {% for name in pass.definitions %}
         {% for kind in ["fit", "predict"] %}
             {% do populations.append(kind) %}
             {% for id in settings.definitions[name][kind] %}
-                {% do members.append(
-                    [populations | length, number, id[1:] | int, pass.metrics.index(id) + 1, pass.products.index(id ~ " * " ~ id) + 1]
-                ) %}
+                {% set place = pass.metrics.index(id) + 1 %}
+                {% set square = pass.products.index((place, place)) + 1 %}
+                {% do members.append([populations | length, pass.number, id[1:] | int, place, square]) %}
             {% endfor %}
         {% endfor %}
     {% endfor %}
@@ -40,6 +35,7 @@ with
 select
     cast(row_number() over (order by a.population, a.metric, b.metric) as int) as term,
     a.population,
+    a.pass,
     a.name as metric_a,
     b.name as metric_b,
     a.center,
@@ -49,5 +45,5 @@ select
     b.square as place_bb,
     products.place as place_ab
 from ({{ riv_values(["pass", "a", "b", "place"], products) }}) as products
-inner join members as a on products.pass = a.pass and products.a = a.metric
-inner join members as b on a.population = b.population and products.b = b.metric
+inner join members as a on products.pass = a.pass and products.a = a.place
+inner join members as b on a.population = b.population and products.b = b.place

@@ -3,7 +3,8 @@
 {{ config(enabled=riv_has_units(), post_hook="{{ riv_check_repeated_outcomes() }}") }}
 {% set settings = riv_settings() %}
 {% set columns = settings.measured | selectattr("column") | list %}
-{% set centers = ref("stg_riv__centers") %}
+{# render() keeps its one row under --empty. #}
+{% set centers = ref("stg_riv__centers").render() %}
 with
     sampled_units as (
         select count(distinct raw_experiment_id) as n_experiments
