@@ -70,6 +70,23 @@ def units():
     return variables, {**inputs, "experiments": experiments(rows)}
 
 
+def gaps():
+    """Metrics that are NULL independently, so that each analysis makes a pass of its own."""
+    rng, rows = np.random.default_rng(2), population().rename(columns={"USER_ID": "unit_id"})
+    names = [f"v{number}" for number in range(6)]
+    for name in names:
+        rows[name] = (100 + rows["group"] + rng.normal(size=len(rows))).mask(
+            rng.random(len(rows)) < 0.3
+        )
+    pairs = [
+        {"name": a, "outcome": a, "drivers": [b]}
+        for a, b in zip(names[::2], names[1::2], strict=True)
+    ]
+    keys = ["experiment_id", "arm_id"]
+    inputs = {"assignments": rows[[*keys, "unit_id"]], "outcomes": rows.drop(columns=keys)}
+    return {"riv_analyses": [ANALYSIS, *pairs]}, inputs
+
+
 def events():
     """Timed and dated events, beside outcomes by experiment that lie far from zero."""
     rng = np.random.default_rng(1)

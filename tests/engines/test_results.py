@@ -8,7 +8,8 @@ from project import Project
 
 
 @pytest.fixture(
-    scope="module", params=[cases.units, cases.events, cases.ramps, cases.summaries, cases.effects]
+    scope="module",
+    params=[cases.units, cases.gaps, cases.events, cases.ramps, cases.summaries, cases.effects],
 )
 def case(request, tmp_path_factory):
     variables, inputs = request.param()

@@ -254,3 +254,15 @@ def test_eight_percentile_caps_build_under_a_small_memory_limit(tmp_path):
     expected = percentile_capped(units, "v3", 0.9).groupby(units["arm_id"]).mean()
     found = project.table("riv_arm_stats where metric = 'v3' and experiment_id = '7' order by 3")
     assert list(found["mean"]) == pytest.approx(list(expected))
+
+
+def test_many_analyses_of_metrics_with_gaps_under_a_small_memory_limit(tmp_path):
+    project, random = SmallMemory(tmp_path), np.random.default_rng(0)
+    names, units = [f"v{i}" for i in range(12)], simulate(0, experiments=20, sizes=(100, 100))
+    shape = len(units), len(names)
+    units[names] = np.where(random.random(shape) < 0.1, np.nan, 50 + random.random(shape))
+    wanted = {f"a{i}": random.permutation(names)[: 3 + i % 3].tolist() for i in range(120)}
+    entries = [analysis(name, metrics[0], metrics[1:]) for name, metrics in wanted.items()]
+    project.run(analyses(*entries), MOMENTS, **unit_tables(units))
+    for name, metrics in list(wanted.items())[::20]:
+        assert_moments(project, name, units.dropna(subset=metrics), metrics)
