@@ -69,21 +69,32 @@
 {% endmacro %}
 
 
-{# A hash of the models that build the tables with these names, and of all that those build on. #}
+{# A hash of the models that build the tables with these names, and of the models and macros that
+   those build on. #}
 {% macro riv_upstream_hash(tables) %}
-    {% set ids, checksums = [], [] %}
+    {% set ids, macros, checksums = [], [], [] %}
     {% for id in model.depends_on.nodes if id in graph.nodes and graph.nodes[id].alias | lower in tables %}
         {% do ids.append(id) %}
     {% endfor %}
-    {# The loop also visits what it appends. #}
+    {# Each loop also visits what it appends. #}
     {% for id in ids %}
         {% set node = graph.nodes[id] %}
         {% if node.resource_type == "model" %}
             {% do checksums.append(node.checksum.checksum) %}
         {% endif %}
-        {% for parent in node.get("depends_on", {}).get("nodes", []) if parent in graph.nodes and parent not in ids %}
-            {% do ids.append(parent) %}
-        {% endfor %}
+        {% do ids.extend(
+            node.depends_on.get("nodes", [])
+            | select("in", graph.nodes)
+            | reject("in", ids)
+            | list
+        ) %}
+        {% do macros.extend(node.depends_on.macros | reject("in", macros) | list) %}
+    {% endfor %}
+    {# dbt adds its own macros to a node's as it runs, and they compute no metric. #}
+    {% for id in macros if not id.startswith("macro.dbt") %}
+        {% set macro = context[id.split(".")[1]][id.split(".")[2]].macro %}
+        {% do checksums.append(macro.macro_sql) %}
+        {% do macros.extend(macro.depends_on.macros | reject("in", macros) | list) %}
     {% endfor %}
     {{ return(local_md5(checksums | sort | join)) }}
 {% endmacro %}

@@ -30,6 +30,16 @@
                 ~ (" '" ~ metric.event ~ "'" if metric.event else "")
                 ~ " rows with no occurred_at, which no window can hold. Fill or remove them."
             ) %}
+        {% elif row and "is_said_dated" not in metric and row.n_midnight >= 30 and 4 * row.n_midnight > row.n_rows and 10 * row.n_quarter_hour < 9 * row.n_rows %}
+            {% do riv_fail(
+                "The rows of riv_events behind "
+                ~ name
+                ~ " mix dates and times: "
+                ~ row.n_midnight
+                ~ " of "
+                ~ row.n_rows
+                ~ " are at midnight UTC. Cast occurred_at to a date, or give the metric `dated: false` if those are true times."
+            ) %}
         {% endif %}
         {% set is_dated = metric.get(
             "is_said_dated",
@@ -50,7 +60,7 @@
             span=(
                 [row.first_at, row.last_at or row.first_at, row.n_rows] | map("int") | list
                 if row
-                else [0, 0, 0]
+                else [settings.complete_through, 0, 0]
             ),
         ) %}
     {% endfor %}
@@ -63,8 +73,6 @@
 {# {event: row} for each event in the log, and under `none` for all rows together. #}
 {% macro riv_event_summary(settings) %}
     {% set found = {} %}
-    {# The clock turns over at 16:30 UTC, which summer time moves no zone's midnight across. #}
-    {% set clock = "(occurred_at + " ~ riv_days(7.5 / 24) ~ ") % " ~ riv_days(1) %}
     {% set query %}
         with
             by_event as (
@@ -72,9 +80,8 @@
                     event,
                     count(*) as n_rows,
                     count(*) - count(occurred_at) as n_untimed,
-                    max(abs(occurred_at % {{ riv_days(1 / 96) }})) as off_quarter_hour,
-                    min({{ clock }}) as earliest,
-                    max({{ clock }}) as latest,
+                    count(case when occurred_at % {{ riv_days(1) }} = 0 then 1 end) as n_midnight,
+                    count(case when occurred_at % {{ riv_days(1 / 96) }} = 0 then 1 end) as n_quarter_hour,
                     min(occurred_at) as first_at,
                     max(case when occurred_at < {{ settings.complete_through }} then occurred_at end) as last_at
                 from ({{ riv_event_times(settings) }}) as events
@@ -82,16 +89,16 @@
             ),
 
             with_total as (
-                select {{ riv_as_text("event") }} as event, n_rows, n_untimed, off_quarter_hour, earliest, latest, first_at, last_at
+                select {{ riv_as_text("event") }} as event, n_rows, n_untimed, n_midnight, n_quarter_hour, first_at, last_at
                 from by_event
                 where event is not null
                 union all
-                select null, sum(n_rows), sum(n_untimed), max(off_quarter_hour), min(earliest), max(latest), min(first_at), max(last_at)
+                select null, sum(n_rows), sum(n_untimed), sum(n_midnight), sum(n_quarter_hour), min(first_at), max(last_at)
                 from by_event
                 having count(*) > 0
             )
 
-        select *, case when earliest = {{ riv_days(7.5 / 24) }} and latest = earliest then 1 else 0 end as is_midnight from with_total
+        select *, case when 10 * n_midnight >= 9 * n_rows then 1 else 0 end as is_midnight from with_total
     {% endset %}
     {% for row in run_query(query) %} {% do found.update({row.event: row}) %} {% endfor %}
     {{ return(found) }}
@@ -110,12 +117,17 @@
 
 {# Every zone's midnight falls on a quarter of an hour. Fewer than 30 rows could do so by chance. #}
 {% macro riv_may_be_local(row) %}
-    {{ return(row.n_rows >= 30 and row.off_quarter_hour == 0 and not row.is_midnight) }}
+    {{
+        return(
+            row.n_rows >= 30 and 10 * row.n_quarter_hour >= 9 * row.n_rows and not row.is_midnight
+        )
+    }}
 {% endmacro %}
 
 
 {# Whether rows on the quarter hour are dated by local midnight, rather than rounded to the hour.
-   If they are, a unit's rows keep one time of day from day to day, but for summer time. #}
+   If they are, a unit's rows keep one time of day from day to day, but for summer time.
+   The clock turns over at 16:30 UTC, which summer time moves no zone's midnight across. #}
 {% macro riv_has_local_dates(settings, found, metrics) %}
     {% set names, hour = [], riv_days(1 / 24) %}
     {% for metric in metrics if "is_said_dated" not in metric and metric.get("event") in found and riv_may_be_local(found[metric.get("event")]) %}
@@ -127,8 +139,9 @@
             events as (
                 select unit_id, occurred_at, (occurred_at + {{ riv_days(7.5 / 24) }}) % {{ riv_days(1) }} as clock
                 from ({{ riv_event_times(settings) }}) as events
+                where occurred_at % {{ riv_days(1 / 96) }} = 0
                 {% if none not in names %}
-                    where {{ riv_as_text("event") }} in ({% for name in names %} {{ riv_literal(name) }}{{ "," if not loop.last }} {% endfor %})
+                    and {{ riv_as_text("event") }} in ({% for name in names %} {{ riv_literal(name) }}{{ "," if not loop.last }} {% endfor %})
                 {% endif %}
             ),
 

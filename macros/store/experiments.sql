@@ -36,6 +36,33 @@
 {% endmacro %}
 
 
+{# Those definitions, each with the time from which the log has all its events, and the earliest
+   start of its windows. `periods` takes the whole log's. #}
+{% macro riv_definition_rows(settings) %}
+    {% set rows, events = [], settings.measured | selectattr("window") | list %}
+    {% for name in settings.definitions | list + ["periods"] %}
+        {% set own = (
+            events
+            if name == "periods"
+            else events | selectattr("id", "in", settings.definitions[name].fit) | list
+        ) %}
+        {% set start = (
+            settings.log_starts_at
+            if name == "periods"
+            else own | map(attribute="span.0") | max
+        ) %}
+        {% do rows.append(
+            [
+                name,
+                start if own else 0,
+                own | map(attribute="first_gap") | min if own else 0,
+            ]
+        ) %}
+    {% endfor %}
+    {{ riv_values(["definition", "log_starts_at", "first_gap"], rows) }}
+{% endmacro %}
+
+
 {% macro riv_analysis_rows(settings) %}
     {% set rows = [] %}
     {% for analysis in settings.analyses %}

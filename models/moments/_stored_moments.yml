@@ -31,11 +31,11 @@ models:
       - {name: recipe, description: A hash of what calls for reducing the experiment again.}
       - {name: upstream, description: A hash of the project's code behind the metrics.}
       - {name: n_rows, description: The experiment's rows in riv_assignments when last seen.}
-      - {name: n_sampled_rows, description: The rows behind `checksum`.}
-      - {name: checksum, description: Of the raw metrics of a few of its units.}
+      - {name: first_checksum, description: Of the raw metrics of each arm's unit with the lowest id.}
+      - {name: last_checksum, description: The same for the highest.}
       - {name: complete_through, description: riv_data_complete_through when last seen.}
       - {name: first_at, description: Its first exposure.}
       - {name: last_at, description: Its last exposure.}
-      - {name: log_starts_at, description: The first row of riv_events when it was reduced.}
+      - {name: log_starts_at, description: Where the log of its events began when it was reduced.}
       - {name: stored_at, description: "When the run that added the row started, in UTC."}
       - {name: format_version, description: The version of this table's layout.}

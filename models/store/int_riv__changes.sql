@@ -1,26 +1,20 @@
--- How this run's moments differ from the stored ones, for each experiment and definition that has
--- both.
+-- How this run's moments differ from the stored ones, for each experiment and definition with both.
 {{ config(enabled=riv_has_units(), materialized="ephemeral") }}
 {% set settings = riv_settings() %}
 {% set keys = "experiment_id, definition, kind, arm_id, reason, period_start, metric_a, metric_b" %}
 with
     records as (
-        select records.*, records.recipe = experiments.recipe as is_same_recipe
-        from (select * from {{ ref("stg_riv__stored") }}) as records
-        inner join
-            (select * from {{ ref("int_riv__experiments") }}) as experiments
-            on records.experiment_id = experiments.experiment_id
+        select *
+        from {{ ref("stg_riv__stored") }}
         where
-            experiments.is_stale
-            and records.version is not null
-            and records.definition in ({{ riv_definition_names(settings) }})
+            version is not null
+            and definition in ({{ riv_definition_names(settings) }})
+            and experiment_id
+            in (select experiment_id from {{ ref("int_riv__experiments") }} where is_stale)
     ),
 
     both_sides as (
-        select
-            false as is_new,
-            records.is_same_recipe,
-            {{ riv_store_columns("key", "body", of="stored") | join(", ") }}
+        select false as is_new, {{ riv_store_columns("key", "body", of="stored") | join(", ") }}
         from ({{ riv_stored_rows() }}) as stored
         inner join
             records
@@ -29,10 +23,7 @@ with
             and stored.run_number = records.version
         where stored.kind <> 'record'
         union all
-        select
-            true,
-            records.is_same_recipe,
-            {{ riv_store_columns("key", "body", of="fresh") | join(", ") }}
+        select true, {{ riv_store_columns("key", "body", of="fresh") | join(", ") }}
         from (select * from {{ ref("int_riv__fresh_moments") }}) as fresh
         inner join
             records
@@ -43,7 +34,7 @@ with
     paired as (
         select
             {{ keys }},
-            max(cast(is_same_recipe as int)) as is_same_recipe,
+            kind = 'fit' and metric_a = metric_b as is_variance,
             {% for name in ["n", "n_with_row", "mean", "covariance"] %}
                 sum(case when not is_new then {{ name }} end) as old_{{ name }},
                 sum(
@@ -58,7 +49,6 @@ with
         select
             experiment_id,
             definition,
-            max(is_same_recipe) as is_same_recipe,
             count(
                 case
                     when
@@ -67,8 +57,7 @@ with
                     then 1
                 end
             ) as n_different,
-            -- A mean that moved by more than rounding, and more than a few lost or late units
-            -- explain.
+            -- A mean that moved by more than rounding, or a few lost or late units, explain.
             count(
                 case
                     when
@@ -80,36 +69,45 @@ with
                     then 1
                 end
             ) as n_moved,
+            -- Each of these rightly changes which units the moments cover.
             count(
-                case when reason in ('changing_split', 'outside_dates') and old_n is null then 1 end
-            ) as n_new_reasons,
-            count(case when reason = 'immature' then 1 end) as n_immature,
+                case
+                    when
+                        reason in ('changing_split', 'outside_dates', 'immature')
+                        and coalesce(old_n, 0) <> coalesce(new_n, 0)
+                    then 1
+                end
+            ) as n_regrouped,
+            count(
+                case when is_variance and not (new_mean between 0 and old_mean) then 1 end
+            ) as n_not_lower,
             {% for side in ["old", "new"] %}
                 sum(case when kind = 'period' then {{ side }}_n end) as {{ side }}_units,
                 sum(case when kind = 'period' then {{ side }}_n_with_row end) as {{ side }}_rows,
-                -- How many units have a value. For events it is a lower bound on the number that
-                -- are
-                -- not zero, which falls when events are deleted and not when they are rescaled.
+                -- Units in arms that have the metric, and are not all zero.
                 coalesce(
                     sum(
                         case
-                            when
-                                kind <> 'fit'
-                                or metric_a <> metric_b
-                                or not {{ side }}_covariance > 0
-                            then 0
-                            {% for metric in settings.measured if metric.window %}
-                                when metric_a = {{ riv_literal(metric.name) }}
-                                then
-                                    {{ side }}_n
-                                    * power({{ side }}_mean, 2)
-                                    / (power({{ side }}_mean, 2) + {{ side }}_covariance)
-                            {% endfor %}
-                            else {{ side }}_n
+                            when is_variance and ({{ side }}_mean <> 0 or {{ side }}_covariance > 0)
+                            then {{ side }}_n
                         end
                     ),
                     0
-                ) as {{ side }}_values{{ "," if not loop.last }}
+                ) as {{ side }}_measured,
+                -- At least this many units are not zero. It falls when events are deleted, and
+                -- stays when they are rescaled.
+                coalesce(
+                    sum(
+                        case
+                            when is_variance and {{ side }}_mean <> 0
+                            then
+                                {{ side }}_n
+                                * power({{ side }}_mean, 2)
+                                / (power({{ side }}_mean, 2) + {{ side }}_covariance)
+                        end
+                    ),
+                    0
+                ) as {{ side }}_nonzero{{ "," if not loop.last }}
             {% endfor %}
         from paired
         group by experiment_id, definition, metric_a
@@ -120,19 +118,38 @@ select
     definition,
     sum(n_different + n_moved) > 0 as is_different,
     sum(n_moved) > 0 as has_moved,
-    greatest(
-        0,
-        coalesce(max(1 - {{ riv_as_double("new_units") }} / old_units), 0),
-        coalesce(max(1 - {{ riv_as_double("new_rows") }} / nullif(old_rows, 0)), 0),
-        -- New code or new dates can rightly leave fewer values. A migrated record has no recipe.
+    -- Its units are there, but they have fewer values, or many more.
+    sum(n_regrouped) = 0
+    and count(
         case
-            when coalesce(max(is_same_recipe) = 1, sum(n_new_reasons) = 0) and sum(n_immature) = 0
-            then
-                coalesce(
-                    max(round(cast(1 - new_values / nullif(old_values, 0) as decimal(30, 9)), 6)), 0
-                )
-            else 0
+            when
+                new_measured < 0.99 * old_measured
+                or (n_not_lower = 0 and new_nonzero < 0.99 * old_nonzero)
+            then 1
         end
-    ) as share_lost
+    )
+    > 0 as has_shrunk,
+    count(
+        case
+            when
+                new_measured > 2 * old_measured
+                or new_nonzero > 2 * old_nonzero
+                and new_nonzero > 10
+            then 1
+        end
+    )
+    > 0 as has_grown,
+    case
+        when
+            sum(n_regrouped) = 0
+            and count(case when old_measured > 0 and new_measured = 0 then 1 end) > 0
+        then 1
+        else
+            greatest(
+                0,
+                coalesce(max(1 - {{ riv_as_double("new_units") }} / old_units), 0),
+                coalesce(max(1 - {{ riv_as_double("new_rows") }} / nullif(old_rows, 0)), 0)
+            )
+    end as share_lost
 from by_metric
 group by experiment_id, definition

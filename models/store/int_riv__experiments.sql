@@ -1,6 +1,6 @@
--- One row for each experiment in the log or in the store. is_stale says whether this run reduces
--- it:
--- every experiment is, except a final one whose stored moments still hold.
+-- One row for each experiment in the log or in the store. The reduction needs two of its columns:
+-- period_length, and is_stale, which is false only for a final experiment whose stored moments
+-- still hold. The rest serves the store, and can wait for a second reading.
 {{ config(enabled=riv_has_units(), post_hook="{{ riv_check_times() }}") }}
 {% set settings = riv_settings() %}
 with
@@ -63,8 +63,8 @@ with
             listed.starts_at,
             listed.ends_at,
             coalesce(listed.is_final, false) as is_final,
-            coalesce(checksums.n_sampled_rows, 0) as n_sampled_rows,
-            coalesce(checksums.checksum, 0) as checksum,
+            coalesce(checksums.first_checksum, 0) as first_checksum,
+            coalesce(checksums.last_checksum, 0) as last_checksum,
             md5(
                 concat_ws(
                     '|',
@@ -84,20 +84,25 @@ with
     compared as (
         select
             described.*,
-            -- A reason of its own to replace its stored moments. Twice the rows are no late
-            -- arrivals.
+            -- A reason of its own to replace its stored moments.
             {{ "true" if flags.FULL_REFRESH else "false" }}
             or coalesce(usable.n_definitions, 0) <= {{ settings.definitions | length }}
             or coalesce(last_seen.recipe, '') <> described.recipe
             or last_seen.complete_through > {{ settings.complete_through }}
             or described.n_rows > 2 * last_seen.n_rows as is_due,
-            -- Whether the sampled units' metrics have changed; NULL if the sample itself has.
+            -- Whether the sampled units' metrics have changed; NULL if that cannot be told.
             case
+                when described.first_checksum = 0 and described.last_checksum = 0
+                then null
+                when last_seen.n_rows = described.n_rows
+                then
+                    abs(last_seen.first_checksum - described.first_checksum)
+                    + abs(last_seen.last_checksum - described.last_checksum)
+                    > 1e-6
                 when
-                    last_seen.n_rows = described.n_rows
-                    and last_seen.n_sampled_rows = described.n_sampled_rows
-                    and (last_seen.checksum <> 0 or described.checksum <> 0)
-                then abs(last_seen.checksum - described.checksum) > 1e-6
+                    described.first_checksum <> 0
+                    and abs(last_seen.first_checksum - described.first_checksum) <= 1e-6
+                then false
             end as has_new_checksum,
             coalesce(
                 usable.upstream_a <> '{{ settings.upstream }}'
@@ -115,7 +120,8 @@ with
             {{ "true" if flags.FULL_REFRESH else "false" }}
             or count(case when has_new_upstream or (is_final and has_new_checksum) then 1 end)
             > 0 as is_all_rechecked,
-            count(case when not has_new_checksum then 1 end) > 0 as has_unchanged_sample,
+            count(case when not is_final and has_new_checksum then 1 end) as n_changed_samples,
+            count(case when not has_new_checksum then 1 end) as n_unchanged_samples,
             (select coalesce(max(run_number), 0) + 1 from records) as run_number,
             -- A dry run can empty the user's list, which then says nothing about any experiment.
             (select count(*) > 0 from listed) as has_list
@@ -135,26 +141,12 @@ select
             )
         }}
     ) as is_stale,
-    -- If its split changed, it is cut into periods of a day, or of a half, a quarter and so on of a
-    -- day: short enough to make one for every 100 units, but from 8 to 128 in all.
+    -- If its split changed, it is cut into periods of a day, halved up to ten times: short enough
+    -- to make one for every 100 units, but from 8 to 128 in all.
+    {% set n_periods = "least(greatest(compared.n_rows / 1e2, 8), 128)" %}
+    {% set per_day = n_periods ~ " * 864e8 / greatest(coalesce(compared.duration, 0), 1)" %}
     cast(
-        {{ riv_days(1) }} / power(
-            2,
-            least(
-                10,
-                ceil(
-                    ln(
-                        greatest(
-                            1,
-                            least(greatest(compared.n_rows / 1e2, 8), 128)
-                            * {{ riv_days(1) }}
-                            / greatest(coalesce(compared.duration, 0), 1)
-                        )
-                    )
-                    / ln(2)
-                )
-            )
-        ) as bigint
+        864e8 / power(2, least(10, ceil(ln(greatest(1, {{ per_day }})) / ln(2)))) as bigint
     ) as period_length
 from compared
 cross join overall

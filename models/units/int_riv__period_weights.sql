@@ -43,20 +43,33 @@ with
         window in_order as (partition by population, experiment_number order by period_start)
     ),
 
-    -- A period in the middle of a step holds units from both splits. It shows as a share that lies
-    -- clearly between its neighbours', or between none and all.
+    -- A period in the middle of a step holds units from both splits. The first has no neighbour
+    -- before it, and is taken to be in a step if it is unlike the second.
+    steps as (
+        select
+            *,
+            count(*) over (partition by population, experiment_number) as n_periods,
+            -- Five points, plus three standard errors of an even share.
+            0.05 + 1.5 / sqrt(n) as clear_step
+        from neighbours
+    ),
+
     usable as (
         select *, sum(weight) over (partition by population, experiment_number) as total_weight
-        from neighbours
+        from steps
         where
-            weight > 1e-9
-            and not coalesce(
-                step_in * step_out > 0
-                and least(abs(step_in), abs(step_out)) > 0.05 + 1.5 / sqrt(n)
-                or abs(step_in + step_out) > 0.9
-                and n >= 10,
-                false
-            )
+            case
+                when weight < 1e-9
+                then false
+                when step_in is null and n_periods > 2 and abs(step_out) > 1.5 * clear_step
+                then false
+                when step_in * step_out > 0 and least(abs(step_in), abs(step_out)) > clear_step
+                then false
+                -- From none to all.
+                when abs(step_in + step_out) > 0.9 and n >= 10
+                then false
+                else true
+            end
     ),
 
     weighted as (

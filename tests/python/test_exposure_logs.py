@@ -115,6 +115,7 @@ def by_day(new_project):
         [
             daily("ramp", 0, {"old": 200}, {"old": 180, "new": 20}, {"old": 180, "new": 20}, even),
             daily("third arm", 1000, even, even, even, even | {"extra": 100}),
+            daily("first day", 20_000, {"old": 300, "new": 100}, even, even),
             daily("dated", 2000, {"old": 300}, even, even, {"new": 300}),
             daily("planned", 3000, {"old": 950, "new": 50}, *[{"old": 500, "new": 500}] * 5),
             daily("off plan", 10_000, {"old": 950, "new": 50}, *[{"old": 580, "new": 420}] * 5),
@@ -160,6 +161,10 @@ def test_a_late_arm_is_left_out_so_that_the_others_keep_their_days(by_day):
     assert (left_out["reason"], left_out["n_units"]) == ("changing_split", 100)
 
 
+def test_a_first_day_unlike_the_second_may_hold_a_step_and_is_dropped(by_day):
+    assert set(by_day[0].table("riv_arm_stats where experiment_id = 'first day'")["n"]) == {200}
+
+
 def test_exposures_outside_an_experiments_dates_do_not_count(by_day):
     project = by_day[0]
     left_out = pick(project.result("riv_exclusions"), experiment_id="dated")
@@ -176,7 +181,7 @@ def test_the_output_says_when_splits_changed_and_which_arms_are_controls(by_day)
     project = by_day[0]
     said = project.result("riv_diagnostics").set_index("diagnostic")["message"]
     assert "ramp on 2026-03-04" in said["changing_split"]
-    assert "'new' in 4" in said["control_arms"]
+    assert "'new' in 5" in said["control_arms"]
     shares = project.table("riv_periods where experiment_id = 'ramp' and arm_id = 'new' order by 3")
     assert list(shares["share"]) == [0.1, 0.1, 0.5]
 

@@ -149,6 +149,19 @@ def test_events_rounded_to_the_hour_are_timed(project):
     assert_moments(project, "main", units, ["x", "y"])
 
 
+def test_a_stray_time_among_dates_changes_nothing_and_a_real_mix_stops_the_build(project):
+    units, rows = log(2)
+    days = rows["occurred_at"].dt.floor("D")
+    mixed = rows.assign(occurred_at=days.where(rows.index % 2 == 0, rows["occurred_at"]))
+    assert "mix dates and times" in project.error(COUNTS, assignments=units, events=mixed)
+    stray = pd.concat([rows.assign(occurred_at=days), rows.head(1).assign(unit_id=-1)])
+    project.run(COUNTS, MOMENTS, assignments=units, events=stray)
+    at_days_end = rows.assign(occurred_at=days + DAY - pd.Timedelta("1us"))
+    for name, metric in COUNTS["riv_metrics"].items():
+        units[name] = event_metric(units, at_days_end, THROUGH, **metric)
+    assert_moments(project, "main", units, ["x", "y"])
+
+
 def test_midnights_that_could_be_true_times_stop_the_build(project):
     units, rows = log(2)
     once = at_local_midnight(rows.drop_duplicates("unit_id"), ZONES)

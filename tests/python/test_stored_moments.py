@@ -1,5 +1,6 @@
 """A final experiment's moments may be the only copy: no command loses them or leaves wrong ones."""
 
+import pandas as pd
 import pytest
 
 import archive
@@ -10,9 +11,8 @@ TABLES = archive.tables()
 OLDEST = "experiment_id in ['e0', 'e1']"
 
 
-def assert_archive(project, tables=TABLES, but=()):
+def assert_archive(project, tables=TABLES):
     units = archive.units(tables)
-    units = units[~units["experiment_id"].isin(but)]
     for name, metrics in archive.METRICS.items():
         assert_moments(project, name, units.dropna(subset=metrics), metrics)
 
@@ -109,6 +109,34 @@ def test_a_redefined_metric_is_reduced_again_and_never_mixed(project, settings, 
     assert_moments(project, stale, units.query("experiment_id != 'e0'"), archive.METRICS[stale])
 
 
+def counted(tables):
+    """The tables with y as a count over the events, as a user's model might compute it."""
+    counts = tables["outcomes"]["unit_id"].map(tables["events"]["unit_id"].value_counts())
+    return tables | {"outcomes": tables["outcomes"].assign(y=counts.fillna(0))}
+
+
+def test_counts_that_decay_with_a_purge_upstream_replace_nothing(project):
+    settings = archive.SETTINGS | analyses() | project.load(**counted(TABLES))
+    project.run(settings, MOMENTS)
+    before = project.table("riv_arm_stats order by all")
+    for cut, flags in [("2026-04-06", []), ("2026-04-09", ["--full-refresh"])]:  # through e3
+        purged = TABLES | {"events": TABLES["events"].query(f"occurred_at > '{cut}'")}
+        project.run(settings, MOMENTS, *flags, **counted(purged))
+        pd.testing.assert_frame_equal(project.table("riv_arm_stats order by all"), before)
+
+
+def test_fewer_events_in_every_experiment_are_a_new_definition(project, settings):
+    stricter = TABLES | {"events": TABLES["events"].query("value > 9")}
+    project.run(settings, MOMENTS, **stricter)
+    assert_archive(project, stricter)
+
+
+def test_moments_stored_from_a_short_log_give_way_to_the_whole_one(project):
+    project.run(archive.SETTINGS, MOMENTS, **PURGES["old events"])
+    project.run(archive.SETTINGS, MOMENTS, **TABLES)
+    assert_archive(project)
+
+
 def test_an_edit_to_one_final_experiment_waits_for_a_full_refresh(project, settings):
     edited = TABLES | {"outcomes": TABLES["outcomes"].eval("y = y + (unit_id < 60)")}
     project.run(settings, MOMENTS, **edited)
@@ -130,10 +158,15 @@ def with_models(project, **configs):
 
 def test_new_code_upstream_is_noticed_where_no_sampled_unit_shows_it(project):
     with_models(project)
+    project.write("macros/own.sql", "{% macro bonus() %} 0 {% endmacro %}")
+    project.write(
+        "models/outcomes.sql", "select * replace (y + {{ bonus() }} as y) from inputs.outcomes"
+    )
     project.dbt("run", "--select", "+riv_stored_moments")
     formula = "y + 50 * (unit_id % 30 == 15)"
-    query = "select * replace (y + if(unit_id % 30 = 15, 50, 0) as y) from inputs.outcomes"
-    project.write("models/outcomes.sql", query)
+    project.write(
+        "macros/own.sql", "{% macro bonus() %} if(unit_id % 30 = 15, 50, 0) {% endmacro %}"
+    )
     project.dbt("run", "--select", *MOMENTS.split())
     assert_archive(project, TABLES | {"outcomes": TABLES["outcomes"].eval(f"y = {formula}")})
 
@@ -143,6 +176,17 @@ def test_a_retention_filter_in_the_users_model_is_no_new_definition(project):
     project.dbt("run", "--select", "+riv_stored_moments")
     project.write("models/outcomes.sql", "select * from inputs.outcomes where unit_id >= 240")
     project.dbt("run", "--select", *MOMENTS.split())
+    assert_archive(project)
+
+
+def test_taking_back_a_new_definition_restores_the_purged_experiments(project):
+    with_models(project)
+    project.dbt("run", "--select", "+riv_stored_moments")
+    project.load(**PURGES["all rows"])
+    for columns, expected in [("* replace (2 * y as y)", {"e0", "e1"}), ("*", set())]:
+        project.write("models/outcomes.sql", f"select {columns} from inputs.outcomes")
+        project.dbt("run", "--select", *MOMENTS.split())
+        assert left_out(project, "columns") == expected
     assert_archive(project)
 
 
