@@ -43,8 +43,7 @@ with
             and times.started_at = periods.started_at
     ),
 
-    -- In standard errors beyond two to one, which is the most that lost exposures are taken to
-    -- explain.
+    -- In standard errors beyond two to one, the most that lost exposures are taken to explain.
     judged as (
         select
             experiment_id,

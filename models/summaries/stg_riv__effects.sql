@@ -9,8 +9,7 @@
 
         latest as ({{ riv_latest("given", ["experiment_id", "metric"], numbers) }}),
 
-        -- An export may list the baseline against itself, under any name, with no effect on
-        -- anything.
+        -- An export may list the baseline against itself, under any name, with no effects.
         candidates as (
             select experiment_id, arm_id, 1 as preference
             from {{ arms }}
