@@ -1,5 +1,8 @@
 -- Each exposure with its event metrics, taken over windows that start from its own time. A metric
 -- is NULL while its window is not over. With no event metric, this passes the exposures on.
+--
+-- A metric's column is named by its id: m1, m2 and so on. Its window runs from first_gap to
+-- last_gap microseconds after the exposure, both included.
 {{ config(enabled=riv_has_units(), materialized="ephemeral") }}
 {% set settings, profile = riv_settings(), riv_profile() %}
 {% set metrics = settings.measured | selectattr("window") | list %}

@@ -5,6 +5,12 @@
 -- but the outcome. Each such set of metrics is a population. Units are grouped by the reason, if
 -- any, that they are outside each population, so that one pass can serve many analyses.
 -- riv_passes() lists the passes, and what each puts where in its arrays.
+--
+-- With one analysis of an outcome y on a driver x, there is one pass, and a row might hold:
+--
+-- reasons   [0, 0]      in the fit, and in the predictions; [3, 0] is for units that lack y
+-- sums      [x, y]      each added up over n units, less its center from stg_riv__centers
+-- products  [xx, xy, yy]
 {{ config(enabled=riv_has_units(), post_hook="{{ riv_check_caps() }}") }}
 {% set settings, profile = riv_settings(), riv_profile() %}
 {% do riv_check_same_settings(settings, ref("int_riv__experiments")) %}
