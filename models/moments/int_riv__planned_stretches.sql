@@ -60,6 +60,9 @@ with
             experiment_id,
             started_at,
             case
+                -- A quick ramp can be over within the first period.
+                when started_at = min(started_at) over whole
+                then 0
                 when max(distance) over whole < 2.5
                 then 1
                 -- With no plan, one that was often far from even was never meant to be even.

@@ -29,6 +29,35 @@ with
         group by experiment_id, definition
     ),
 
+    history as (
+        select
+            experiment_id,
+            run_number,
+            first_checksum + last_checksum as after_run,
+            lag(first_checksum + last_checksum) over (
+                partition by experiment_id order by run_number
+            ) as before_run
+        from ({{ riv_stored_rows() }}) as stored
+        where kind = 'record' and definition = 'periods'
+    ),
+
+    -- Runs whose change to the sampled units has since been taken back, as after a faulty load.
+    undone as (
+        select history.run_number
+        from history
+        inner join
+            (select * from {{ ref("int_riv__experiments") }}) as experiments
+            on history.experiment_id = experiments.experiment_id
+        where
+            history.before_run <> 0
+            and history.after_run <> 0
+            and abs(history.before_run - history.after_run) > 1e-6
+        group by history.run_number
+        having
+            2 * count(case when abs(first_checksum + last_checksum - before_run) <= 1e-6 then 1 end)
+            > count(*)
+    ),
+
     facts as (
         select
             experiments.*,
@@ -37,9 +66,11 @@ with
             {% for name in riv_store_format().record if name != "run_number" %}
                 records.{{ name }} as stored_{{ name }},
             {% endfor %}
-            -- Moments that new code outdated hold again once that code is taken back.
+            -- Outdated moments hold again once the new code or data is taken back.
             coalesce(
-                records.is_outdated and records.upstream = '{{ settings.upstream }}', false
+                records.is_outdated
+                and (records.upstream = '{{ settings.upstream }}' or undone.run_number is not null),
+                false
             ) as is_restored,
             coalesce(records.version is not null and not records.is_outdated, false) as is_stored,
             coalesce(records.upstream <> '{{ settings.upstream }}', false) as is_upstream_new,
@@ -80,6 +111,7 @@ with
                 on experiments.experiment_id = {{ name }}.experiment_id
                 and definitions.definition = {{ name }}.definition
         {% endfor %}
+        left join undone on records.run_number = undone.run_number
     ),
 
     -- Erasing single users on request leaves enough rows to compare.

@@ -64,7 +64,11 @@ select
     and (
         version is distinct from stored_version
         or is_outdated <> coalesce(stored_is_outdated, false)
-        or (not is_record_current and (version is not null or definition = 'periods'))
+        or (
+            not is_record_current
+            and not is_outdated
+            and (version is not null or definition = 'periods')
+        )
     ) as is_new_record,
     run_number,
     version,

@@ -190,6 +190,14 @@ def test_taking_back_a_new_definition_restores_the_purged_experiments(project):
     assert_archive(project)
 
 
+def test_a_faulty_load_that_is_mended_restores_the_purged_experiments(project, settings):
+    purged = archive.without(TABLES, f"experiment_id in {archive.FINALS[:3]}")
+    project.run(settings, MOMENTS, **purged | {"outcomes": purged["outcomes"].eval("y = 9 * y")})
+    assert left_out(project, "columns") == {"e0", "e1", "e2"}
+    project.run(settings, MOMENTS, **purged)
+    assert_archive(project)
+
+
 def test_a_sampled_run_is_not_ok_and_stores_nothing(project):
     with_models(project)
     window = "{'start': '2026-01-03', 'end': '2026-06-03'}"

@@ -61,7 +61,7 @@ def changing_split(evidence: Evidence) -> Iterator[Check]:
             f"{name}{'' if pd.isna(at) else f' on {at.date()}'}" for name, at in changes.items()
         )
         message = (
-            f"The split changed in {len(changes):,} experiments ({few(named, 10)}), so their arms "
+            f"The split changed in {len(changes):,} experiments ({few(named, 5)}), so their arms "
             "are compared only within periods. riv_periods has each period's split."
         )
         yield Check("changing_split", None, len(changes), INFO, message)
