@@ -66,8 +66,8 @@ def _against_hand_written(*warehouses: Warehouse) -> Rows:
 def memory() -> Rows:
     yield ["Input", "Analyses", "Metrics in each", "Memory limit", "Seconds"]
     for warehouse, analyses, size, limit in [
-        (Warehouse(M // 5, M // 5, 100, metrics=42, null_share=0.1), 120, 5, "1GB"),
-        (Warehouse(M // 5, M // 5, 100, metrics=65), 1, 65, "1GB"),
+        (Warehouse(2 * M, M // 5, metrics=42, null_share=0.1), 120, 5, "1GB"),
+        (Warehouse(M // 5, M // 5, 500, metrics=65), 1, 65, "1GB"),
         (Warehouse(10 * M, M), 1, 8, "4GB"),
         (Warehouse(10 * M, M), 20, 4, "4GB"),
         (Warehouse(100 * M, 10 * M), 1, 8, "4GB"),
