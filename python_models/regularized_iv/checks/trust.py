@@ -23,7 +23,7 @@ def set_aside(estimation: Estimation) -> Iterator[Check]:
     listed = "; ".join(notes[:_MOST_NAMED]) + "; ..." * (len(notes) > _MOST_NAMED)
     count = "1 experiment disagrees" if len(found) == 1 else f"{len(found):,} experiments disagree"
     if estimation.default == "adaptive":
-        status, use = INFO, "The estimate leaves them out (see weight in riv_influence)."
+        status, use = INFO, "The estimate gives them little or no weight (see riv_influence)."
     else:
         status, use = WARN, f"{estimation.default} trusts them, so use the default estimator."
     message = f"{count} with the rest. {use} Check their data: {listed}."
@@ -83,6 +83,7 @@ def two_answers(subject: Subject) -> Iterator[Check]:
 
 
 def _named(estimation: Estimation, numbers: Ints) -> str:
-    """Experiments that share a control group share a number."""
+    """In the order given. Experiments that share a control group share a number."""
     arms = estimation.contrasts.arms
-    return few(arms.experiment_id[np.isin(arms.experiment, numbers)])
+    first = np.ravel(numbers)[:_MOST_NAMED]
+    return few(name for number in first for name in arms.experiment_id[arms.experiment == number])
