@@ -69,7 +69,10 @@ def spark(folder):
         "spark.master": "local[1]",
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
-        "spark.driver.memory": "2g",
+        "spark.driver.memory": "4g",
+        # Spark prints and keeps every plan, and ours are long.
+        "spark.sql.ui.retainedExecutions": "1",
+        "spark.sql.maxPlanStringLength": "1000",
         # The queries are many and tiny: compiling them well costs more than it saves.
         "spark.driver.extraJavaOptions": (
             f"-Dderby.system.home={folder} -XX:TieredStopAtLevel=1 -XX:+UseSerialGC"

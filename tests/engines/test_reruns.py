@@ -59,8 +59,8 @@ def test_spark_keeps_the_store_where_dbt_drops_a_table_first(spark):
 
     assert len(spark.table("riv_stored_moments")) >= before > 0
     assert set(spark.table("int_riv__versions where experiment_id = 'e0'")["source"]) == {"stored"}
-    tables = spark.query("show tables like 'riv_stored_moments*'")["tableName"]
-    assert list(tables) == ["riv_stored_moments"]
+    tables = spark.query("show tables like 'riv_stored_moments*'").query("not isTemporary")
+    assert list(tables["tableName"]) == ["riv_stored_moments"]
 
 
 def test_version_1_opens_with_its_source_rows_gone(engine):
