@@ -84,13 +84,19 @@ BROKEN_TUNING = [
     World("small price tests", "t3", 600, 1, 0.5, 0.7, 0.5).spoilt(Fault("price", 0.1, 3, 8)),
     World("a weak second route", "t3", 600, 1, 1, 0.7)
     .spoilt(Fault("route", 0.15, -0.7, -0.7, scatter=0.3)),
+    World("a route in 40%, weak", "t3", 300, 1, 2.5, 0.7, size_spread=0, max_arms=2)
+    .spoilt(Fault("route", 0.4, 1, 1)),
+    World("slopes that vary, weak", "t3", 300, 1, 2.5, 0.7, size_spread=0, max_arms=2)
+    .spoilt(Fault("slopes", 1, 0.4, 0.4)),
+    World("outages outweigh the movers", "rare", 500, 1, 0.8, 0.7, size_spread=0, max_arms=2)
+    .spoilt(Fault("outage", 0.02, 4, 15)),
     World("a route, 100 tests", "normal", 100, 2, 20, -0.5).spoilt(Fault("route", 0.2, 0.5, 0.5)),
     World("a huge unit", "t3", 300, 2, 1, 0.7)
     .spoilt(Fault("huge unit", 0.005, 1e4, 1e5, one_arm=True)),
     World("a tiny variance", "t3", 300, 2, 1, 0.7).spoilt(Fault("tiny variance", 0, 1e3, 1e3)),
 ]  # fmt: skip
 
-# Other sizes and other kinds, fixed before the weighting was written and run only to report on it.
+# Other sizes and other kinds, run only to report on the weighting and never to choose it.
 HELD_OUT = [
     World("logging falls, 4 drivers", "axis", 700, 4, 2, 0.5)
     .spoilt(Fault("logging", 0.03, -20, -8, one_arm=True)),
@@ -112,4 +118,14 @@ HELD_OUT = [
         Fault("price", 0.03, 6, 14, two_sided=True),
         Fault("huge unit", 0, 3e3, 3e3, one_arm=True),
     ),
+    World("a route in a third, weak", "normal", 450, 2, 2, -0.5, 0.2, max_arms=3)
+    .spoilt(Fault("route", 0.33, -1.1, -0.9)),
+    World("a route in a tenth, weak", "t3", 700, 1, 1.2, 0.6).spoilt(Fault("route", 0.1, 1.3, 1.3)),
+    World("slopes that vary, 3 drivers", "t3", 400, 3, 2, 0.5).spoilt(Fault("slopes", 1, 0.3, 0.3)),
+    World("outages on a line, few move", "rare", 700, 2, 0.7, -0.5, max_arms=2)
+    .spoilt(Fault("outage", 0.025, 5, 18, excess=1.5)),
+    World("outages on a line, 250 tests", "rare", 250, 1, 1.5, 0.5, max_arms=3)
+    .spoilt(Fault("outage", 0.03, 6, 12, excess=3)),
+    World("logging both ways, weak", "normal", 900, 1, 0.6, -0.7, max_arms=3)
+    .spoilt(Fault("logging", 0.012, 12, 35, two_sided=True)),
 ]  # fmt: skip

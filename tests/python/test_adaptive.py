@@ -204,5 +204,9 @@ def test_copies_in_one_cluster_do_not_count_as_more_data():
     fields = ("experiment_id", "arm_id", "is_control", "n", "mean", "covariance", "cluster")
     copies = {f: np.concatenate([getattr(arms, f)] * 4) for f in fields}
     experiment = np.concatenate([arms.experiment + 200 * copy for copy in range(4)])
-    repeated = fitted(replace(arms, experiment=experiment, **copies)).coefficients
-    assert repeated.std_error == pytest.approx(fitted(arms).coefficients.std_error, rel=0.15)
+    # Before any rival answer widens it: copies also repeat a chance sign that slopes differ.
+    once, repeated = (
+        fitted(each).estimation.adaptive.model.estimate(np.eye(1), 0.95).std_error
+        for each in (arms, replace(arms, experiment=experiment, **copies))
+    )
+    assert repeated == pytest.approx(once, rel=0.15)

@@ -8,6 +8,7 @@ from arm_frames import from_effects, simulate_arms
 from benchmarks.accuracy.faults import Fault
 from benchmarks.accuracy.score import coefficients, draws, errors_of, score
 from benchmarks.accuracy.simulate import World
+from benchmarks.accuracy.worlds import BROKEN_TUNING
 from regularized_iv import fit
 from regularized_iv.estimators.adaptive import adaptive
 
@@ -64,6 +65,26 @@ def test_two_answers_are_both_in_the_interval():
         lower, upper = errors_of(world, np.array([effect.ci_lower, effect.ci_upper]))
         assert -0.3 < lower < 0.05
         assert 0.75 < upper < 1.1
+
+
+def tuning(name):
+    return next(world for world in BROKEN_TUNING if world.name == name)
+
+
+def test_a_route_too_weak_to_resolve_is_seldom_ok_and_wrong():
+    assert score(tuning("a route in 40%, weak"), 30).ok_and_wrong <= 0.1
+
+
+def test_outages_on_one_line_do_not_outvote_tests_that_move_either_way():
+    world = tuning("outages outweigh the movers")
+    spoilt = score(world, 20)
+    assert spoilt.loss < 2.5 * score(world.spoilt(), 20).loss
+    assert spoilt.coverage >= 0.9
+
+
+def test_jumps_that_the_outcome_ignores_do_not_pin_a_weak_slope_at_zero():
+    world = World("jumps", "t3", 800, signal=0.4, max_arms=2).spoilt(Fault("logging", 0.01, 10, 30))
+    assert score(world, 20).coverage >= 0.9
 
 
 def shifted(stats, metric, std_errors):

@@ -24,6 +24,8 @@ _LEAST_EXPERIMENTS, _LEAST_ROWS = 6, 3
 _NEGLIGIBLE = 0.01
 # A second line with this share of the experiments is a second answer, and no longer a fault.
 _RIVAL_SHARE = 0.25
+# Unless they moved the drivers one way, as outages do, at these log odds.
+_ONE_SIDED = np.log(20)
 # Doubt about memberships is taken to raise a variance tenfold at most.
 _MOST_MISSING = 0.9
 
@@ -97,7 +99,8 @@ def weigh_experiments(contrasts: Contrasts, noise: PooledNoise, shrunk: Instrume
         if mixture.has_line or np.abs(mixture.trusted - best.trusted).max() > 0.5
     ]
     on_line = [m.membership[SECOND_LINE] for m in (best, *others) if m.has_line]
-    if best.has_line and min(share.mean() for share in on_line) > _RIVAL_SHARE:
+    is_common = best.has_line and min(share.mean() for share in on_line) > _RIVAL_SHARE
+    if is_common and best.one_sidedness < _ONE_SIDED:
         rivals.append(rival(best.offset, pseudo_inverse(best.line_information), on_line[0]))
     # Rounding lets a sum of probabilities be exactly one.
     weight = best.trusted.round(6) * (best.trusted > _NEGLIGIBLE)

@@ -35,6 +35,10 @@ _KIND_PENALTY = {OUTLYING: 2.0, MISLOGGED: 1.0, SECOND_LINE: 3.0}
 _SHARE_PENALTY, _TIERED_LINE_PENALTY = 0.7, 5.0
 # The prior that most are sound counts as this many experiments, with tiers and without.
 _SOUND_PRIOR = {True: 30.0, False: 10.0}
+# More agreement is no further sign of a fault, since sound tests may all lift a driver too.
+_MOST_AGREEMENT = 10.0
+# Lost service and lost events lower most metrics, so a shared rise is a weaker sign than a fall.
+_RISE_DISCOUNT = 4.0
 # A precision that only keeps systems solvable.
 VAGUE = 1e-3
 
@@ -84,6 +88,21 @@ class Mixture:
         """On `offset`, whose prior has a spread of one noise per noise."""
         return with_prior(cross(self.data.effects, self.precision[SECOND_LINE]), 1.0)
 
+    @property
+    def one_sidedness(self) -> float:
+        """The log odds that a kind of fault pushes the drivers one way, and sound tests do not.
+
+        Outages cut every driver at once, where treatments move a driver up or down. Rayleigh's
+        statistic is near one for headings that scatter, and is their number if they agree.
+        Each that agrees doubles the odds.
+        """
+        heading, groups = self.data.heading, np.vstack([self.trusted, self.membership[OUTLYING:]])
+        resultant = groups @ heading
+        agreement = (resultant**2).sum(axis=1) / (groups @ (heading**2).sum(axis=1) + VAGUE)
+        agreement = agreement.clip(max=_MOST_AGREEMENT) - _RISE_DISCOUNT * (resultant.sum(1) > 0)
+        trusted, *faults = agreement.clip(1)
+        return max(max(faults) - trusted, 0) * np.log(2)
+
     def tiers(self, kind: int) -> Ints:
         is_tiered = self.is_tiered or kind != SECOND_LINE
         return self.data.tier if is_tiered else np.zeros_like(self.data.tier)
@@ -110,7 +129,7 @@ class Mixture:
             unexplained = residual + data.jump @ (fitted[:rank] - data.flat)
             density[OUTLYING] = outlying(data, residual, variance[OUTLYING])
             density[MISLOGGED] = two_modes(data, unexplained, variance[MISLOGGED], slope)
-            penalty += _FAULT_PENALTY
+            penalty += _FAULT_PENALTY - self.one_sidedness
         if self.has_line:
             offset, residual = self._second_line(residual, slope, variance)
             density[SECOND_LINE] = two_modes(data, residual, variance[SECOND_LINE], slope + offset)

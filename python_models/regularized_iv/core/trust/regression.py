@@ -13,7 +13,7 @@ from scipy.sparse import coo_array, csr_array
 
 from regularized_iv.core.contrasts import Contrasts
 from regularized_iv.core.instrument import Instrument
-from regularized_iv.core.linalg import blocks, diagonals, ratio
+from regularized_iv.core.linalg import blocks, diagonals, group_sums, ratio
 from regularized_iv.core.moments import Flags, Floats, Ints
 from regularized_iv.core.noise import PooledNoise
 from regularized_iv.core.variances import moderated_variance
@@ -24,6 +24,8 @@ _MOST_ROTATED = 64
 _TIERS = (1 / 64, 1 / 16, 1 / 4)
 # In standard errors. Among smaller effects, changed logging cannot be told from chance.
 _JUMP = 5.0
+# In standard errors. An effect of this size counts half in telling which way a group moved.
+_CLEAR = 2.0
 # The least allows for a prior that is wrong. Above the greatest, the second mode starts to explain
 # away the faults of the benchmark's weak collections.
 _UNSHRUNK = (0.01, 0.05)
@@ -72,6 +74,18 @@ class Regression:
     @cached_property
     def tier(self) -> Ints:
         return np.digitize(self.rank, _TIERS)
+
+    @cached_property
+    def heading(self) -> Floats:
+        """(E, D): which way treatment moved the drivers, with a length near one if it clearly did.
+
+        It is zero where no control is known.
+        """
+        lift = self.effects @ self.to_drivers * self.treated[:, None]
+        error = np.sqrt(self.total(self.level * self.treated**2))
+        lift = ratio(group_sums(lift, self.experiment), error[:, None])
+        length = np.linalg.norm(lift, axis=1, keepdims=True)
+        return lift * length / (length**2 + _CLEAR**2)
 
     @cached_property
     def flat(self) -> Floats:

@@ -26,8 +26,13 @@ from regularized_iv.core.trust.regression import Regression
 # An explanation stays in play if its score is within this of the best. Less lets the benchmark's
 # weak second route pass as `ok`, and more casts doubt on its changed logging, though that is found.
 _PLAUSIBLE = 5.0
+# The same for one that holds every ignored jump as mislogged. More casts doubt on slopes of zero.
+_HELD_WITHIN = 1.0
 # Growth has then earned back little of its penalty: a likelihood ratio test at about 10%.
 _NO_GROWTH = GROWTH_PENALTY - 1
+# About what two lines are charged beyond growth. Less lets the benchmark's widely shared route pass
+# as `ok`, and more casts doubt on slopes that vary.
+_LINE_ALLOWANCE = 4.0
 _MOST_STEPS, _CONVERGED = 40, 0.02
 # A run is given up if this many more steps like its last would still leave it implausible.
 _PATIENCE = 8
@@ -54,19 +59,37 @@ def explanations(data: Regression, is_noise_measured: bool) -> list[Mixture]:
     starts = [replace(start, noise_precision=precision) for start in starts]
     sound = run(replace(_divided(starts[0], 0.0), has_faults=False))
     growing = run(_growing(sound))
-    faulty = _best([run(start) for start in starts])
+    logging = list(_logging_starts(sound))
+    faulty = _best([run(start) for start in starts + logging])
+    found += [m for m in map(_held, logging) if m.score > _best(found).score - _HELD_WITHIN]
     # A second line would show as growth or as faults, so most collections need no more.
     if growing.score > sound.score - _NO_GROWTH or faulty.score > sound.score:
         run(_growing(faulty))
         lined = _best([run(start) for start in _line_starts(starts, faulty)])
-        run(_swapped(lined))
-        run(replace(lined, is_tiered=not lined.is_tiered))
+        for start in (lined, run(_swapped(lined))):
+            run(replace(start, is_tiered=not start.is_tiered))
         if _best(found).has_line:
             run(_growing(_best(found)))
     # Whatever most experiments do is the rule, and no fault.
     found = [m for m in found if m.trusted.sum() >= m.membership[OUTLYING:].sum(axis=1).max()]
-    least = _best(found).score - _PLAUSIBLE
-    return sorted((m for m in found if m.score >= least), key=lambda m: -m.score)
+    least, allowance = _best(found).score - _PLAUSIBLE, _line_allowance(found)
+    kept = (m for m in found if m.score + allowance * (not m.is_tiered) >= least)
+    return sorted(kept, key=lambda m: -m.score)
+
+
+def _line_allowance(found: list[Mixture]) -> float:
+    """How much further two lines may trail, as it grows clear that the slopes are not all one.
+
+    Weak experiments show that slopes differ long before they show how. Slopes that scatter evenly
+    then win only by having fewer parameters, which is no reason to rule out a second route.
+    """
+    if _best(found).has_line:
+        return 0.0
+    growing, even = (
+        max((m.score for m in found if m.has_growth == grows and not m.has_line), default=-np.inf)
+        for grows in (True, False)
+    )
+    return float(np.interp(growing - even, [-_NO_GROWTH, -_NO_GROWTH / 2], [0, _LINE_ALLOWANCE]))
 
 
 def _best(mixtures: list[Mixture]) -> Mixture:
@@ -74,13 +97,24 @@ def _best(mixtures: list[Mixture]) -> Mixture:
 
 
 def _converged(mixture: Mixture, best: float) -> Mixture:
+    least = best - _PLAUSIBLE - _LINE_ALLOWANCE * (not mixture.is_tiered)
     mixture = mixture.improved()
     for step in range(_MOST_STEPS):
         before, mixture = mixture.score, mixture.improved()
         gain = abs(mixture.score - before)
-        if gain < _CONVERGED or (step and mixture.score + _PATIENCE * gain < best - _PLAUSIBLE):
+        if gain < _CONVERGED or (step and mixture.score + _PATIENCE * gain < least):
             break
     return mixture
+
+
+def _held(start: Mixture) -> Mixture:
+    """At its first memberships.
+
+    EM lets a few large jumps back in, which pin the slope near zero and so vouch for each other.
+    """
+    for _ in range(2):
+        start = replace(start.improved(), membership=start.membership)
+    return start
 
 
 def _divided(mixture: Mixture, faulty: Floats | float, on_line: Floats | None = None) -> Mixture:
@@ -102,6 +136,22 @@ def _swapped(mixture: Mixture) -> Mixture:
     kinds = [SECOND_LINE, LOOSE, OUTLYING, MISLOGGED, SOUND]
     membership, variance = mixture.membership[kinds], mixture.variance[kinds]
     return replace(mixture, membership=membership, variance=variance, is_tiered=True)
+
+
+def _logging_starts(sound: Mixture) -> Iterator[Mixture]:
+    """Each jump that the outcome ignored, as mislogged. Among weak tests they set the slope."""
+    data, variance = sound.data, sound.variance[SOUND]
+    unexplained = sound.residual + data.jump @ (sound.fitted[: len(data.flat)] - data.flat)
+    is_suspect = data.has_jump & ~_is_far(data, data.total(unexplained**2 / variance))
+    if is_suspect.any():
+        membership = np.zeros_like(sound.membership)
+        membership[[SOUND, MISLOGGED]] = ~is_suspect, is_suspect
+        yield replace(sound, membership=membership, has_faults=True)
+
+
+def _is_far(data: Regression, squares: Floats) -> Flags:
+    """(E,): from the sum of each experiment's squared z-scores."""
+    return squares > data.rows + (_BOUND**2 - 1) * np.sqrt(data.rows)
 
 
 def _line_starts(starts: list[Mixture], faulty: Mixture) -> Iterator[Mixture]:
@@ -132,9 +182,8 @@ def _bounded_fit(data: Regression, held_out: Flags) -> Mixture:
     error = 2 / np.sqrt(len(design))
     understated = np.clip(dispersion - 1 - 2.5 * error, 0, _MOST_UNDERSTATED)
     spread = (np.mean(fitted[:-1] ** 2) + 0.1) * (error**2 + understated**2)
-    is_far = squares > data.rows + (_BOUND**2 - 1) * np.sqrt(data.rows)
     start = Mixture(data, 1 / spread, np.tile(variance, (len(KINDS), 1)))
-    return _divided(start, 1.0 * (is_far | held_out))
+    return _divided(start, (_is_far(data, squares) | held_out).astype(float))
 
 
 def _lean(mixture: Mixture) -> Floats:
