@@ -35,6 +35,18 @@ def labels(column: pd.Series) -> tuple[Ints, Labels]:
     return merged[codes], np.asarray(text, dtype=object)
 
 
+def index_arms(frame: pd.DataFrame) -> tuple[Ints, Ints, Labels, Labels]:
+    """Sorts arms by experiment and name.
+
+    Gives each row's arm, each arm's experiment, each experiment's id and each arm's id.
+    """
+    experiment, experiment_ids = labels(frame["experiment_id"])
+    name, names = labels(frame["arm_id"])
+    keys, arm = np.unique(experiment * len(names) + name, return_inverse=True)
+    experiment, name = divmod(keys, max(len(names), 1))
+    return arm, experiment, experiment_ids, names[name]
+
+
 def positions(column: pd.Series, known: pd.Index) -> Ints:
     """Where each row's label stands in `known`, or -1."""
     codes, text = labels(column)

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from regularized_iv.core.moments import Flags, Floats, Ints, Labels
-from regularized_iv.inputs.columns import labels, numbers
+from regularized_iv.inputs.columns import index_arms, numbers
 
 MISMATCH_LEVEL = 0.001
 _COLUMNS = ("n", "n_assigned", "n_planned", "share_in_two_arms")
@@ -75,14 +75,11 @@ class Sizes:
 def read_sizes(frames: Sequence[pd.DataFrame]) -> Sizes:
     """From frames shaped like riv_arm_stats. An arm takes the largest of each of its numbers."""
     frame = frames[0] if len(frames) == 1 else pd.concat(frames)
-    experiment, experiment_ids = labels(frame["experiment_id"])
-    name, arm_ids = labels(frame["arm_id"])
-    keys, arm = np.unique(experiment * len(arm_ids) + name, return_inverse=True)
-    values = np.full((len(_COLUMNS), len(keys)), np.nan)
+    arm, experiment, experiment_ids, arm_id = index_arms(frame)
+    values = np.full((len(_COLUMNS), len(arm_id)), np.nan)
     for row, column in zip(values, _COLUMNS, strict=True):
         if column in frame:
             np.fmax.at(row, arm, numbers(frame[column]))
     n, assigned, planned, share = values
     size = np.where(np.isnan(assigned), n, assigned)
-    experiment, name = divmod(keys, len(arm_ids))
-    return Sizes(experiment_ids, experiment, arm_ids[name], size, planned, np.fmax(size, n), share)
+    return Sizes(experiment_ids, experiment, arm_id, size, planned, np.fmax(size, n), share)

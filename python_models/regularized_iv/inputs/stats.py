@@ -9,7 +9,7 @@ import pandas as pd
 
 from regularized_iv.core.moments import Flags, Floats, Ints, Labels
 from regularized_iv.errors import InputError
-from regularized_iv.inputs.columns import labels, lookup, numbers
+from regularized_iv.inputs.columns import index_arms, labels, lookup, numbers
 from regularized_iv.inputs.controls import choose_controls
 from regularized_iv.settings import check_choices
 
@@ -55,35 +55,29 @@ class ArmStats:
 def read_stats(
     frame: pd.DataFrame, metrics: tuple[str, ...], control_arms: tuple[str, ...]
 ) -> ArmStats:
-    experiment, experiment_ids = labels(frame["experiment_id"])
-    arm_name, arm_ids = labels(frame["arm_id"])
-    keys, arm = np.unique(experiment * len(arm_ids) + arm_name, return_inverse=True)
-    _check_size(keys // max(len(arm_ids), 1), experiment_ids)
+    arm, experiment, experiment_ids, arm_id = index_arms(frame)
+    _check_size(experiment, experiment_ids)
     codes, metric_names = labels(frame["metric"])
     if len(frame):
         check_choices("metric", metrics, list(metric_names))
     metric = lookup(metrics).get_indexer(lookup(metric_names))[codes]
     wanted = metric >= 0
     cells = arm[wanted], metric[wanted]
-    shape = len(keys), len(metrics)
+    shape = len(arm_id), len(metrics)
 
     values = np.column_stack([numbers(frame[column]) for column in STATS_COLUMNS[3:]])
     grid = np.full((*shape, 3), np.nan)
     grid[cells] = values[wanted]
-    n_units = np.full(len(keys), np.nan)
+    n_units = np.full(len(arm_id), np.nan)
     np.fmax.at(n_units, arm, values[:, 0])
+    marks = _marks(frame, arm, len(arm_id))
     stats = ArmStats(
         metrics=metrics,
         has_units=bool((grid[..., 0] > 0).any() or not np.isnan(values[wanted, 0]).any()),
-        experiment_id=experiment_ids[keys // len(arm_ids)],
-        arm_id=arm_ids[keys % len(arm_ids)],
-        is_control=choose_controls(
-            keys // len(arm_ids),
-            arm_ids[keys % len(arm_ids)],
-            _marks(frame, arm, len(keys)),
-            control_arms,
-        ),
-        control_group=_control_groups(frame, arm, len(keys)),
+        experiment_id=experiment_ids[experiment],
+        arm_id=arm_id,
+        is_control=choose_controls(experiment, arm_id, marks, control_arms),
+        control_group=_control_groups(frame, arm, len(arm_id)),
         n_units=n_units,
         n=grid[..., 0],
         mean=grid[..., 1],
