@@ -42,6 +42,11 @@ class DirectTest:
     df: int = 0  # zero if there is nothing to test
 
 
+def variance_features(noise: Floats, strength: Floats | None = None) -> Floats:
+    """(K, 2 or 3): what the variance of direct effects is linear in."""
+    return np.column_stack([np.ones(len(noise)), noise, *([] if strength is None else [strength])])
+
+
 def regress_variance(
     excess: Floats, noise: Floats, features: Floats, count: Floats, total: Floats
 ) -> Floats:
@@ -69,11 +74,11 @@ def fit_direct_effects(solution: Solution, instrument: Instrument) -> DirectEffe
     noise, count = moderated.variance, solution.equation.contrasts.count
     excess = squares - own * (1 + 2 * moderated.shortfall)
 
-    features = np.column_stack([np.ones(len(noise)), noise])
+    features = variance_features(noise)
     guess = noise * (1 + np.median(squares / noise))
     total = noise + features @ regress_variance(excess, noise, features, count, guess)
     strength = _cleaned_strength(solution, instrument, noise / total)
-    shares = regress_variance(excess, noise, np.column_stack([features, strength]), count, total)
+    shares = regress_variance(excess, noise, variance_features(noise, strength), count, total)
     grown = noise + features @ shares[:2] + shares[2] * strength
     gain = count @ (np.log(total / grown) + (excess + noise) * (1 / total - 1 / grown))
     if gain < _GROWTH_EVIDENCE:
@@ -94,7 +99,7 @@ def direct_test(solution: Solution, instrument: Instrument) -> DirectTest:
         own += radius.noise_times(size) @ size
     noise, count, strength = moderated.variance, contrasts.count, instrument.strength
     unit = noise / noise.mean()
-    features = np.column_stack([np.ones(len(unit)), unit, strength / (strength.max() or 1) + 1e-12])
+    features = variance_features(unit, strength / (strength.max() or 1) + 1e-12)
     weights = features * (count / unit / noise)[:, None]
     # These weights divide by the noise twice, once and twice.
     expected = own @ (weights * (1 + np.outer(moderated.shortfall, [2, 1, 2])))

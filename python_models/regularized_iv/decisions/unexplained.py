@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regularized_iv.core.direct import regress_variance, variance_error
+from regularized_iv.core.direct import regress_variance, variance_error, variance_features
 from regularized_iv.core.moments import Flags, Floats
 from regularized_iv.decisions.effects import Effects
 from regularized_iv.decisions.spread import Spread
@@ -22,7 +22,7 @@ class Unexplained:
     sources: Floats  # (3,) variance of an arm's own: constant, per noise level, per strength
 
     def variance(self, level: Floats, strength: Floats) -> Floats:
-        return _features(level, strength) @ self.sources
+        return variance_features(level, strength) @ self.sources
 
 
 def fit_unexplained(
@@ -48,11 +48,11 @@ def fit_unexplained(
         sources[0] += np.hypot(fitted, _LEAST_IN_ERRORS * error) - fitted
         return sources
 
-    features = _features(level, np.ones(len(x)))
+    features = variance_features(level)
     total = least_noise + features @ fit_sources(features, noise + floor + residual.var())
     # Noise that the drivers share with the residual would pass for growth with strength.
     cleaned = x - shared[:, :-1] * (residual / np.maximum(total, noise))[:, None]
-    features = _features(level, spread.strength(cleaned, level))
+    features = variance_features(level, spread.strength(cleaned, level))
     sources = fit_sources(features, total)
 
     total = noise + slack + floor + features @ sources
@@ -60,10 +60,6 @@ def fit_unexplained(
     variance = share**2 @ (total - from_control)
     variance += (effects.cluster_sums(share * np.sqrt(from_control)) ** 2).sum()
     return Unexplained(share @ residual, variance, share @ x, sources)
-
-
-def _features(level: Floats, strength: Floats) -> Floats:
-    return np.column_stack([np.ones(len(level)), level, strength])
 
 
 def _shares(weight: Floats) -> Floats:
