@@ -29,7 +29,7 @@ def total_effect(tests: Tests) -> pd.DataFrame:
     """The row of riv_causal_graph from one end to the other."""
     steps = pairwise(METRICS)
     fits = [tests.fit(drivers=[x], outcome=y, estimators=["adaptive"]) for x, y in steps]
-    return causal_graph(fits)[0].set_index(["cause", "effect"]).loc[[("a", "d")]]
+    return causal_graph(fits).set_index(["cause", "effect"]).loc[[("a", "d")]]
 
 
 def summarize(rows: pd.DataFrame) -> dict[str, float]:

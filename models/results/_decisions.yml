@@ -39,7 +39,9 @@ models:
           Expected true effect, given this result and the spread of effects over all experiments.
       - name: status
         data_type: string
-        description: ok, or doubtful if no control is known, so that the sign may be reversed.
+        description: >-
+          ok, or doubtful if a check on the inputs warns, or if no control is known, so that the
+          sign may be reversed.
 
   - name: riv_effect_covariance
     description: >-

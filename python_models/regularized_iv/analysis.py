@@ -63,6 +63,10 @@ class Fit:
         return [*self._checks.of_analysis, *self._checks.of_coefficients]
 
     @property
+    def input_checks(self) -> list[Check]:
+        return self._checks.given
+
+    @property
     def path(self) -> Iterator[tuple[Candidate, Floats]]:
         """The hyperparameters that the estimator weighed, each with its coefficients."""
         final, estimation = self.coefficients, self.estimation

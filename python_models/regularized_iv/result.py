@@ -79,9 +79,8 @@ class FitResult:
 
     @cached_property
     def arm_effects(self) -> pd.DataFrame:
-        return self._table(
-            "arm_effects", arm_effects(self._effects) if len(self._effects) else None
-        )
+        rows = arm_effects(self._effects, self.fit.input_checks) if len(self._effects) else None
+        return self._table("arm_effects", rows)
 
     @cached_property
     def effect_covariance(self) -> pd.DataFrame:

@@ -62,7 +62,12 @@ def prediction_status(slopes: Iterable[str], has_prediction: Flags, is_sound: Fl
     return np.where(has_prediction, arm_status(is_sound, status), NOT_IDENTIFIED).tolist()
 
 
-def arm_status(is_sound: Flags, otherwise: str = OK) -> list[str]:
+def input_status(checks: Iterable[Check]) -> str:
+    """Of figures that take no coefficient, and so are the same whichever way causes run."""
+    return judge(OK, (check for check in checks if check.diagnostic != CYCLE))[0]
+
+
+def arm_status(is_sound: Flags, otherwise: str) -> list[str]:
     """An arm is not sound if it is broken, or has no known control to give it a sign."""
     return np.where(is_sound, otherwise, gravest([otherwise, DOUBTFUL])).tolist()
 

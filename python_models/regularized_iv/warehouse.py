@@ -8,7 +8,6 @@ from regularized_iv import FitResult, InputError, fit
 from regularized_iv.checks.health import Evidence, changing_splits, health_checks
 from regularized_iv.decisions import causal_graph, cycle_checks
 from regularized_iv.project import Analysis, Project
-from regularized_iv.status import DOUBTFUL, OK
 from regularized_iv.tables import TABLES, dtype, shape
 
 _ARM = ["experiment_id", "arm_id"]
@@ -40,13 +39,9 @@ def fit_all(
             message = f"Analysis {analysis.name}: {error}"
             return pd.DataFrame({"result_table": ["error"], "text_message": [message]})
         results.append(result)
-    parts["causal_graph"] = [causal_graph(results, project.confidence_level)[0]]
+    parts["causal_graph"] = [causal_graph(results, project.confidence_level)]
     parts["exclusions"].append(_exclusions(counts))
-    stacked = _stack(parts)
-    if project.is_trial:
-        is_answer = stacked["result_table"] != "riv_diagnostics"
-        stacked.loc[is_answer & (stacked["text_status"] == OK), "text_status"] = DOUBTFUL
-    return stacked
+    return _stack(parts)
 
 
 def _by_analysis(table: pd.DataFrame) -> Callable[[str], pd.DataFrame]:

@@ -31,7 +31,7 @@ def warehouse():
     with duckdb.connect() as connection:
         for name in TABLES:
             if name == "causal_graph":
-                rows = causal_graph(results)[0]
+                rows = causal_graph(results)
             else:
                 rows = pd.concat(getattr(result, name) for result in results)
             connection.from_df(shape(name, rows)).create(f"riv_{name}")

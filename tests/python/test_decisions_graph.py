@@ -27,8 +27,7 @@ def graph(tests, *analyses, **options):
         for text in analyses
         for y, *x in [text.split()]
     ]
-    rows, checks = causal_graph(fits)
-    return rows.set_index(["cause", "effect"]), checks, fits
+    return causal_graph(fits).set_index(["cause", "effect"]), fits
 
 
 def test_a_three_step_chain_is_recovered_and_covered():
@@ -40,12 +39,11 @@ def test_a_three_step_chain_is_recovered_and_covered():
 
 
 def test_parallel_paths_add_up_and_an_edge_keeps_its_own_interval(tests):
-    rows, checks, fits = graph(tests, "b a", "c a b", "d c")
+    rows, fits = graph(tests, "b a", "c a b", "d c")
     assert rows.edge_effect["a", "c"] == pytest.approx(-0.8, abs=0.08)
     assert np.isnan(rows.edge_effect["a", "d"])
     assert -1.25 < rows.total_ci_lower["a", "d"] < -1 < rows.total_ci_upper["a", "d"] < -0.75
     assert rows.total_ci_lower["a", "b"] == fits[0].coefficients.ci_lower[0]
-    assert checks.empty
     reordered = graph(tests, "d c", "c b a", "b a")[0]
     np.testing.assert_allclose(reordered.total_ci_lower, rows.total_ci_lower, rtol=1e-6)
 
@@ -72,10 +70,8 @@ def test_two_analyses_of_one_outcome_are_not_counted_twice(tests):
     assert apart.total_effect["a", "c"] == pytest.approx(-0.5, abs=0.06)
 
 
-def test_a_cycle_is_named_and_spares_other_paths(tests):
-    rows, checks, _ = graph(tests, "b a", "a b", "d c")
-    assert checks.analysis.tolist() == ["b a", "a b"]
-    assert checks.message.str.contains("cycle among a, b").all()
+def test_a_cycle_spares_other_paths(tests):
+    rows = graph(tests, "b a", "a b", "d c")[0]
     assert rows.status.tolist() == ["cycle", "cycle", "ok"]
     assert rows.total_effect.isna().tolist() == [True, True, False]
     assert rows.edge_effect.notna().all()
@@ -83,10 +79,12 @@ def test_a_cycle_is_named_and_spares_other_paths(tests):
 
 def test_a_cycle_reaches_the_warnings_of_the_analyses_on_it(tests):
     links = [("b", ["a"]), ("a", ["b"]), ("d", ["c"])]
-    fits = (
+    fits = [
         tests.fit(outcome=y, drivers=x, input_diagnostics=cycle_checks((y, x), links))
         for y, x in links
-    )
+    ]
+    assert "cycle among a, b" in fits[0].fit.coefficients.causes[0]
+    assert set(fits[0].arm_effects.status) == {"ok"}
     rows = pd.concat(result.coefficients for result in fits)
     assert rows.warnings.tolist() == ["cycle", "cycle", ""]
     assert rows.status.tolist() == ["doubtful", "doubtful", "ok"]

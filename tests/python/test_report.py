@@ -43,7 +43,7 @@ setTimeout(() => {
 
 def tables(*fits):
     parts = {n: [getattr(f, n) for f in fits] for n in TABLES if n != "causal_graph"}
-    parts["causal_graph"] = [causal_graph(list(fits), 0.95)[0]]
+    parts["causal_graph"] = [causal_graph(list(fits), 0.95)]
     return {name: shape(name, pd.concat(frames)) for name, frames in parts.items()}
 
 

@@ -3,12 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from regularized_iv.checks.check import Check
 from regularized_iv.decisions.effects import Effects
 from regularized_iv.decisions.shrinkage import shrink
-from regularized_iv.status import arm_status
+from regularized_iv.status import arm_status, input_status
 
 
-def arm_effects(effects: Effects) -> pd.DataFrame:
+def arm_effects(effects: Effects, input_checks: list[Check]) -> pd.DataFrame:
     """Each metric is shrunk on its own, which needs no covariances and no coefficients."""
     metrics = effects.arms.metrics
     shrunk = [
@@ -22,5 +23,5 @@ def arm_effects(effects: Effects) -> pd.DataFrame:
         effect=effects.value.ravel(),
         std_error=np.sqrt(effects.variance).ravel(),
         shrunk_effect=np.hstack(shrunk).ravel(),
-        status=np.repeat(arm_status(effects.has_control), len(metrics)),
+        status=np.repeat(arm_status(effects.has_control, input_status(input_checks)), len(metrics)),
     )

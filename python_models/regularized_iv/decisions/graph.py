@@ -20,24 +20,11 @@ from regularized_iv.tables import TABLES
 Link = tuple[str, Sequence[str]]  # an analysis's outcome and drivers
 
 
-def causal_graph(
-    results: Sequence[Analysis], confidence_level: float = 0.95
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The table, and a row of riv_diagnostics for each analysis that is part of a cycle.
-
-    `confidence_level` must be that of the fits.
-    """
+def causal_graph(results: Sequence[Analysis], confidence_level: float = 0.95) -> pd.DataFrame:
+    """`confidence_level` must be that of the fits."""
     graph = _Graph(list(results), confidence_level)
-    checks = [
-        (result.analysis, *check)
-        for result, link in zip(results, graph.links, strict=True)
-        for check in cycle_checks(link, graph.links)
-    ]
     rows = [row for cause in sorted(graph.reach) for row in graph.rows(cause)]
-    return (
-        pd.DataFrame(rows, columns=TABLES["causal_graph"]),
-        pd.DataFrame(checks, columns=["analysis", *Check._fields]),
-    )
+    return pd.DataFrame(rows, columns=TABLES["causal_graph"])
 
 
 def cycle_checks(link: Link, links: Sequence[Link]) -> list[Check]:
