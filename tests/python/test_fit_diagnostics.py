@@ -45,6 +45,17 @@ def test_direct_effects_are_found_and_sized():
     assert (size.value, size.status) == (pytest.approx(np.sqrt(2 * 2 / 2000), rel=0.1), "info")
 
 
+@pytest.mark.parametrize(("factor", "side"), [(1e4, "far above"), (1e-6, "far below")])
+@pytest.mark.parametrize("metric", ["x1", "y"])
+def test_an_experiment_with_an_extreme_variance_is_named(metric, factor, side):
+    stats, pairs = simulate_arms(0, correlation=0.0)
+    assert "extreme_variances" not in set(fit(stats, pairs, **ONE).diagnostics.diagnostic)
+    stats.loc[(stats.experiment_id == "e7") & (stats.metric == metric), "variance"] *= factor
+    found = check(fit(stats, pairs, **ONE), "extreme_variances")
+    assert (found.status, found.value) == ("info", 1)
+    assert f"of {metric} is {side} that of the other experiments in e7." in found.message
+
+
 def test_one_experiment_that_decides_the_result_is_named():
     stats, pairs = simulate_arms(0, experiments=50)
     stats.loc[(stats.experiment_id == "e7") & (stats.arm_id == "t"), "mean"] += [10, -10]

@@ -24,6 +24,7 @@ def message(result, name):
         World("normal", experiments=300, signal=1),
         World("heavy tails", "t3", 300, drivers=2, signal=1),
         World("sparse, small direct effects", "sparse", 500, signal=2, direct=0.3),
+        World("direct effects beyond what the driver explains", "t3", 500, signal=0.7, direct=0.7),
     ],
     ids=lambda world: world.name,
 )
@@ -73,6 +74,23 @@ def test_an_estimate_that_one_experiment_decides_is_not_ok(drivers, others):
 def test_direct_effects_that_dwarf_what_the_drivers_explain_are_a_reason_for_doubt():
     row = fit(*simulate_arms(0, experiments=400, strength=10, direct=30), **ONE).coefficients
     assert (row.status.item(), row.warnings.item()) == ("doubtful", "direct_effects")
+
+
+def test_arm_effects_follow_the_checks_on_the_inputs():
+    frames = simulate_arms(0, experiments=20)
+    for grade, status in (("info", "ok"), ("warn", "doubtful")):
+        result = fit(*frames, input_diagnostics=[("mine", None, 1, grade, "")], **ONE)
+        assert set(result.arm_effects.status) == {status}
+
+
+def test_weak_drivers_are_not_said_to_move_together_because_their_noise_does():
+    noise = [[1, 0.5, 0.5], [0.5, 1, 0.5], [0.5, 0.5, 1]]
+    causes = []
+    for seed in range(20):
+        frames = simulate_arms(seed, (0.5, -1), 100, strength=0.4, correlation=noise)
+        causes += fit(*frames, outcome="y", drivers=["x1", "x2"]).fit.coefficients.causes
+    assert any("too small" in str(cause) for cause in causes)
+    assert not any("only together" in str(cause) for cause in causes)
 
 
 def test_a_covariate_that_treatment_moved_is_named():

@@ -10,6 +10,7 @@ __all__ = ["Check", "Subject", "check_analysis", "check_effects"]
 # In both lists, a cause comes before its symptoms.
 OF_ANALYSIS = (
     moments.implausible_spread,
+    moments.extreme_variances,
     moments.rare_events,
     noise.overstated_noise,
     noise.singular_noise,

@@ -14,6 +14,8 @@ PASS, INFO, WARN, FAIL = GRADES = "ok", "info", "warn", "fail"
 
 # In standard errors. A bias this large takes the coverage of a 95% interval down to 92%.
 TOLERABLE_BIAS = 0.5
+# A message that lists experiments stops after this many.
+MOST_NAMED = 20
 
 
 class Check(NamedTuple):

@@ -16,6 +16,9 @@ _LEVEL = 0.01
 # At this share their spread is 1.7 times that of what the drivers explain, so that a correlation
 # of about a half between the two would account for the whole estimate.
 _LARGE_SHARE = 0.75
+# They must also exceed the noise, at the slopes that fit best. Weak experiments explain so little
+# of an outcome that any ordinary direct effect has a large share.
+_LARGE_DISPERSION = 2.0
 
 
 def has_direct_effects(estimation: Estimation) -> bool:
@@ -53,7 +56,8 @@ def direct_effects(estimation: Estimation) -> Iterator[Check]:
         f"(p = {test.p_value:.2g}). These direct effects are {share:.0%} of the variance of its "
         "true effects"
     )
-    if share > _LARGE_SHARE or estimation.default == "liml":
+    is_large = share > _LARGE_SHARE and test.dispersion > _LARGE_DISPERSION
+    if is_large or estimation.default == "liml":
         grade = WARN, f"{found}, enough to bias the estimate. Add the driver that carries them."
     else:
         grade = INFO, f"{found}, which the interval allows for."

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from regularized_iv.checks.check import PASS, WARN, Check
+from regularized_iv.checks.check import INFO, MOST_NAMED, PASS, WARN, Check, few
 from regularized_iv.core.linalg import diagonals, ratio
 from regularized_iv.core.moments import ArmMoments, Flags
+from regularized_iv.core.noise import variance_excess
+from regularized_iv.core.variances import least_variance
 from regularized_iv.estimation import Estimation
 
 # In standard deviations between units. Real tests seldom reach a tenth of this.
@@ -60,6 +62,30 @@ def _falls_with_n(arms: ArmMoments) -> Flags:
     log_n = np.log(arms.n[rows])
     centred = log_n - log_n.sum() / max(len(log_n), 1)
     return ratio(centred @ np.log(variance[rows]), centred @ centred + 1e-3) < -0.7
+
+
+def extreme_variances(estimation: Estimation) -> Iterator[Check]:
+    """Reported only when found."""
+    contrasts, arms = estimation.contrasts, estimation.contrasts.arms
+    variance = contrasts.noise_variances().clip(0)
+    least = np.column_stack([least_variance(contrasts, column) for column in variance.T])
+    # No variance at all is what a metric of rare events has until the first one.
+    faults = {
+        "far above": (variance_excess(contrasts), "Look for a huge unit, and cap the metric."),
+        "far below": (ratio(least * (variance > 0), variance), "Check how it was computed."),
+    }
+    for side, (factor, remedy) in faults.items():
+        worst = factor.max(axis=1)
+        found = np.argsort(-worst)[: (worst > 1).sum()]
+        if not len(found):
+            continue
+        names = arms.experiment_id[contrasts.arm[found]]
+        metrics = few(arms.metrics[m] for m in factor[found].argmax(axis=1))
+        message = (
+            f"The variance of {metrics} is {side} that of the other experiments in "
+            f"{few(names, MOST_NAMED)}. The default estimator limits their influence. {remedy}"
+        )
+        yield Check("extreme_variances", None, len(set(names)), INFO, message)
 
 
 def rare_events(estimation: Estimation) -> Iterator[Check]:

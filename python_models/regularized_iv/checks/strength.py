@@ -11,7 +11,7 @@ from regularized_iv.checks.subject import Subject
 from regularized_iv.core.bounds import moved_drivers
 from regularized_iv.core.contrasts import Contrasts
 from regularized_iv.core.linalg import cross, dependence, outer, pseudo_inverse, ratio, scales
-from regularized_iv.core.moments import Floats
+from regularized_iv.core.moments import Flags, Floats
 from regularized_iv.estimation import Estimation
 
 # Staiger and Stock's (1997) rule of thumb.
@@ -20,6 +20,9 @@ _STRONG_F = 10
 _INFLATION = 100
 # A driver with a tenth of the largest part in explaining another is worth naming.
 _RELATED = 0.1
+# A z-score that chance gives to 0.3% of pairs of drivers.
+_LINKED = 3.0
+_NEARLY_ONE = 1 - 1e-9
 _UNCORRECTED = ("observational", "tsls", "l0")
 
 
@@ -58,16 +61,28 @@ def _why_unidentified(subject: Subject, n: int) -> str:
         return f"There are too few experiments for the drivers, {unknown}. Add experiments."
     if estimation.radius is not None and (inflation < _INFLATION).all():
         return lacks_covariances
-    related = related.any(axis=0) & moved_drivers(contrasts)
+    is_linked = _are_linked(contrasts)[is_changed] | (inflation > _INFLATION)[:, None]
+    related = (related & is_linked).any(axis=0) & moved_drivers(contrasts)
     if related.sum() > 1:
         return (
             f"Experiments moved {', '.join(drivers[related])} only together, {unknown}. "
             "Run experiments that move one of them alone."
         )
     return (
-        f"The treatments' effects on {few(drivers[is_changed])} are too much alike, "
-        f"{unknown}. Run experiments that move it by other amounts."
+        f"The treatments' effects on {few(drivers[is_changed])} are too small or too much alike, "
+        f"{unknown}. Run experiments that move it further, and by varied amounts."
     )
+
+
+def _are_linked(contrasts: Contrasts) -> Flags:
+    """(D, D): whether two drivers' effects are correlated beyond their noise, by Fisher's z."""
+    spread = contrasts.between[:-1, :-1]
+    seen, from_noise = (
+        np.arctanh((part / outer(scales(spread))).clip(-_NEARLY_ONE, _NEARLY_ONE))
+        for part in (spread, contrasts.within[:-1, :-1])
+    )
+    z = (seen - from_noise) * np.sqrt(contrasts.count.sum())
+    return (np.abs(z) > _LINKED) | np.eye(len(z), dtype=bool)
 
 
 def collinear_drivers(estimation: Estimation) -> Iterator[Check]:

@@ -4,14 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from regularized_iv.checks.check import INFO, PASS, WARN, Check, few
+from regularized_iv.checks.check import INFO, MOST_NAMED, PASS, WARN, Check, few
 from regularized_iv.checks.subject import Subject
 from regularized_iv.core.linalg import ratio
 from regularized_iv.core.moments import Ints
 from regularized_iv.estimation import Estimation
-
-# A message describes this many. riv_influence lists them all.
-_MOST_NAMED = 20
 
 
 def set_aside(estimation: Estimation) -> Iterator[Check]:
@@ -20,7 +17,7 @@ def set_aside(estimation: Estimation) -> Iterator[Check]:
         yield Check("set_aside", None, 0, PASS, "No experiment clearly disagrees with the rest.")
         return
     notes = _oddities(estimation, found)
-    listed = "; ".join(notes[:_MOST_NAMED]) + "; ..." * (len(notes) > _MOST_NAMED)
+    listed = "; ".join(notes[:MOST_NAMED]) + "; ..." * (len(notes) > MOST_NAMED)
     count = "1 experiment disagrees" if len(found) == 1 else f"{len(found):,} experiments disagree"
     if estimation.default == "adaptive":
         status, use = INFO, "The estimate gives them little or no weight (see riv_influence)."
@@ -85,5 +82,5 @@ def two_answers(subject: Subject) -> Iterator[Check]:
 def _named(estimation: Estimation, numbers: Ints) -> str:
     """In the order given. Experiments that share a control group share a number."""
     arms = estimation.contrasts.arms
-    first = np.ravel(numbers)[:_MOST_NAMED]
+    first = np.ravel(numbers)[:MOST_NAMED]
     return few(name for number in first for name in arms.experiment_id[arms.experiment == number])

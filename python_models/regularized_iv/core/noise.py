@@ -71,8 +71,12 @@ def pool_noise(contrasts: Contrasts) -> PooledNoise:
 
 def pooling_weight(contrasts: Contrasts) -> Floats:
     """(K,): TSLS weights, but falling to zero where a huge unit would swamp all the rest."""
+    return contrasts.weight / variance_excess(contrasts).max(axis=1).clip(1) ** 2
+
+
+def variance_excess(contrasts: Contrasts) -> Floats:
+    """(K, M): above one where a variance is extreme among the experiments."""
     variance = contrasts.noise_variances() * contrasts.size[:, None]
     median, upper = np.sort(variance, axis=0)[(len(variance) - 1) * np.array([2, 3]) // 4]
     # A metric that is constant in most experiments has no usual variance to exceed.
-    excess = variance / np.where(median > 0, _EXTREME * upper, np.inf)
-    return contrasts.weight / excess.max(axis=1).clip(1) ** 2
+    return variance / np.where(median > 0, _EXTREME * upper, np.inf)

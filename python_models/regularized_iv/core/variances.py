@@ -43,12 +43,12 @@ def moderated_variance(contrasts: Contrasts, loadings: Floats) -> Moderated:
     variance, level = contrasts.mix(variance), contrasts.mix(level)
     spread = contrasts.weight @ (contrasts.effect @ loadings) ** 2 / contrasts.count.sum()
     typical = np.median(variance * contrasts.size) + _FLOOR**2 * spread.sum()
-    floor = np.maximum(_FLOOR * (typical or 1.0) / contrasts.size, _least(contrasts, variance))
+    floor = least_variance(contrasts, variance).clip(_FLOOR * (typical or 1.0) / contrasts.size)
     arm = contrasts.arm
     return Moderated(variance.clip(floor), level.clip(floor), shortfall[arm], normality[arm])
 
 
-def _least(contrasts: Contrasts, variance: Floats) -> Floats:
+def least_variance(contrasts: Contrasts, variance: Floats) -> Floats:
     """(K,): a floor that rises toward the median as a variance sinks far below nearly all others.
 
     Such a variance is more often a fault than a precise result.
