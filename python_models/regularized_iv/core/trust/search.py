@@ -139,11 +139,12 @@ def _swapped(mixture: Mixture) -> Mixture:
 
 
 def _logging_starts(sound: Mixture) -> Iterator[Mixture]:
-    """Each jump that the outcome ignored, as mislogged. Among weak tests they set the slope."""
+    """Each jump that the outcome ignored, as mislogged, if together they outweigh the rest."""
     data, variance = sound.data, sound.variance[SOUND]
     unexplained = sound.residual + data.jump @ (sound.fitted[: len(data.flat)] - data.flat)
     is_suspect = data.has_jump & ~_is_far(data, data.total(unexplained**2 / variance))
-    if is_suspect.any():
+    information = data.total(data.strength / variance)
+    if information @ is_suspect > information @ ~is_suspect:
         membership = np.zeros_like(sound.membership)
         membership[[SOUND, MISLOGGED]] = ~is_suspect, is_suspect
         yield replace(sound, membership=membership, has_faults=True)
