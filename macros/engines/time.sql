@@ -2,6 +2,17 @@
 {% macro riv_days(days) %} {{ return((days * 86400000000) | round | int) }} {% endmacro %}
 
 
+{# In the year 2189. Units with no time are placed after it. #}
+{% macro riv_last_moment() %} {{ return(riv_days(80000)) }} {% endmacro %}
+
+
+{# A time on a clock that turns over at 16:30 UTC. Summer time moves some zones' midnights across
+   the end of a UTC day, but none across that. #}
+{% macro riv_on_local_clock(time) %}
+    {{ return("(" ~ time ~ " + " ~ riv_days(7.5 / 24) ~ ")") }}
+{% endmacro %}
+
+
 {% macro riv_micros(column) %}
     {{ return(adapter.dispatch("riv_micros", "regularized_iv")(column)) }}
 {% endmacro %}

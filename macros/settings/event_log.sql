@@ -126,8 +126,7 @@
 
 
 {# Whether rows on the quarter hour are dated by local midnight, rather than rounded to the hour.
-   If they are, a unit's rows keep one time of day from day to day, but for summer time.
-   The clock turns over at 16:30 UTC, which summer time moves no zone's midnight across. #}
+   If they are, a unit's rows keep one time of day from day to day, but for summer time. #}
 {% macro riv_has_local_dates(settings, found, metrics) %}
     {% set names, hour = [], riv_days(1 / 24) %}
     {% for metric in metrics if "is_said_dated" not in metric and metric.get("event") in found and riv_may_be_local(found[metric.get("event")]) %}
@@ -137,7 +136,7 @@
     {% set query %}
         with
             events as (
-                select unit_id, occurred_at, (occurred_at + {{ riv_days(7.5 / 24) }}) % {{ riv_days(1) }} as clock
+                select unit_id, occurred_at, {{ riv_on_local_clock("occurred_at") }} % {{ riv_days(1) }} as clock
                 from ({{ riv_event_times(settings) }}) as events
                 where occurred_at % {{ riv_days(1 / 96) }} = 0
                 {% if none not in names %}

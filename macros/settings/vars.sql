@@ -77,8 +77,7 @@
     {# Both may hold refs, which dbt must see as it parses. #}
     {% set relation, has_units = ref("stg_riv__settings"), riv_has_units() %}
     {% if riv_is_building() or (execute and load_relation(relation)) %}
-        {# render() leaves out the filter that --empty puts on a ref. #}
-        {% set settings = fromjson(run_query("select settings from " ~ relation.render())[0][0]) %}
+        {% set settings = fromjson(riv_only_row(relation).settings) %}
         {% if "measured" in settings and ("assignments" in settings.inputs) == has_units %}
             {% do riv_prepare_session(settings.measured) %} {{ return(settings) }}
         {% elif riv_is_building() %}
@@ -99,6 +98,18 @@
             }
         )
     }}
+{% endmacro %}
+
+
+{# The row of a one-row model. Dozens of models ask for it, and on a remote warehouse each query
+   takes a round trip. `graph` is all that dbt shares between models, so the row is kept there. #}
+{% macro riv_only_row(relation) %}
+    {# render() leaves out the filter that --empty puts on a ref. #}
+    {% set key = "riv " ~ invocation_id ~ " " ~ relation.render() %}
+    {% if key not in graph %}
+        {% do graph.update({key: run_query("select * from " ~ relation.render())[0].dict()}) %}
+    {% endif %}
+    {{ return(graph[key]) }}
 {% endmacro %}
 
 

@@ -1,12 +1,8 @@
 {# What a row of riv_events brings to a metric: its value, 1 to be counted, or its day. #}
 {% macro riv_event_value(input, metric) %}
     {% set value = riv_number(input.all_columns[metric.of_column]) if metric.of_column else none %}
-    {# Local midnights cross the end of a UTC day with summer time, but never cross 16:30. #}
-    {% set time = (
-        riv_time(input.columns.occurred_at)
-        ~ " + "
-        ~ riv_days(7.5 / 24 if metric.dated else 0)
-    ) %}
+    {% set time = riv_time(input.columns.occurred_at) %}
+    {% set time = riv_on_local_clock(time) if metric.dated else time %}
     {% set brought = {"sum": value, "days": "floor((" ~ time ~ ") / 864e8)"}.get(
         metric.aggregate, 1
     ) %}

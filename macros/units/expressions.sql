@@ -2,7 +2,7 @@
 {% macro riv_profile() %}
     {% set relation = ref("stg_riv__profile") %}
     {% if not riv_is_building() %} {{ return({"experiments_per_unit": 0}) }} {% endif %}
-    {{ return(run_query("select * from " ~ relation.render())[0].dict()) }}
+    {{ return(riv_only_row(relation)) }}
 {% endmacro %}
 
 

@@ -3,8 +3,11 @@ select
     experiment_id,
     arm_id,
     -- Units with no time share a period after all others.
-    {{ riv_as_timestamp("case when period_start < " ~ riv_days(79999) ~ " then period_start end") }}
-    as started_at,
+    {{
+        riv_as_timestamp(
+            "case when period_start < " ~ riv_last_moment() ~ " then period_start end"
+        )
+    }} as started_at,
     n as n_units,
     {{ riv_as_double("n") }} / sum(n) over (partition by experiment_id, period_start) as share
 {% if riv_has_units() %}

@@ -5,8 +5,8 @@
 -- It is -1 for a unit that was exposed only outside the experiment's dates.
 -- Units with no time share an assigned_at after all others.
 {{ config(enabled=riv_has_units(), materialized="ephemeral") }}
-{# The base is above the limit on arms. Times the last moment, in the year 2189, it fits in 64 bits. #}
-{% set arms_base, last_moment = 1024, riv_days(80000) %}
+{# The base is above the limit on arms. Times the last moment, it fits in 64 bits. #}
+{% set arms_base, last_moment = 1024, riv_last_moment() %}
 {% set untimed, outside = last_moment + 1, last_moment + 2 %}
 with
     experiments as (select * from {{ ref("int_riv__experiments") }} where is_stale),
