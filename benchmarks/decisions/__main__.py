@@ -4,13 +4,15 @@ import argparse
 
 import numpy as np
 
-from benchmarks.decisions import backtest, chain, next_experiments, predictions
+from benchmarks.decisions import backtest, chain, next_experiments, policies, predictions, proxy
 
 # Each with its usual number of draws per world.
 _PARTS = {
     "predictions": (predictions.run, 40),
     "backtest": (backtest.run, 150),
     "next_experiments": (next_experiments.run, 60),
+    "proxy": (proxy.run, 40),
+    "policies": (policies.run, 100),
     "chain": (chain.run, 400),
 }
 

@@ -66,16 +66,23 @@ class World:
             unit[..., 1] = unit[..., 0]
         return unit * self.spread + self.lift
 
-    def run(self, moved: Floats, rng: np.random.Generator, name: str) -> Tests:
-        """Tests with these true driver effects."""
+    @property
+    def loadings(self) -> Floats:
+        """Each driver's correlation with the confounder, and then the outcome's."""
+        outcome = abs(self.confounding) ** 0.25
+        return np.append([np.sign(self.confounding) * outcome**3] * len(self.slopes), outcome)
+
+    def with_outcome(self, moved: Floats, rng: np.random.Generator) -> Floats:
         direct = self.direct * rng.normal(size=moved.shape[:2])
         if self.direct_grows:
             direct *= np.sqrt((moved**2).mean(axis=2))
-        effects = np.dstack([moved, moved @ self.slopes + direct + self.common_direct])
-        outcome = abs(self.confounding) ** 0.25
-        loadings = np.append([np.sign(self.confounding) * outcome**3] * len(self.slopes), outcome)
+        return np.dstack([moved, moved @ self.slopes + direct + self.common_direct])
+
+    def run(self, moved: Floats, rng: np.random.Generator, name: str) -> Tests:
+        """Tests with these true driver effects."""
         metrics = [*(f"x{j + 1}" for j in range(len(self.slopes))), "y"]
-        return measure(effects, metrics, loadings, rng, name, self.size_spread)
+        effects = self.with_outcome(moved, rng)
+        return measure(effects, metrics, self.loadings, rng, name, self.size_spread)
 
 
 def measure(

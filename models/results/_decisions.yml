@@ -213,6 +213,75 @@ models:
         data_type: string
         description: The status of the driver's coefficient today.
 
+  - name: riv_proxy_weights
+    description: >-
+      A linear score of a test's measured effects on the drivers, which predicts its true effect on
+      the outcome. The macro riv_proxy_score applies it.
+    columns:
+      - name: analysis
+        data_type: string
+        description: Name of the analysis.
+      - name: driver
+        data_type: string
+        description: The metric whose measured effect is weighted.
+      - name: units_per_arm
+        data_type: bigint
+        description: The size of test that the weights suit. NULL for effect estimates.
+      - name: weight
+        data_type: *double
+        description: >-
+          Multiplies the effect, in the driver's own units. Zero for a driver that is not
+          identified, and NULL if none is.
+      - name: intercept
+        data_type: *double
+        description: >-
+          Added to the score once, and the same for every driver. Zero unless treatments clearly
+          share an effect that the weights miss.
+      - name: status
+        data_type: string
+        description: As for the predictions of the analysis.
+
+  - name: riv_policy_comparison
+    description: What each launch rule would have gained, on experiments that it did not learn from.
+    columns:
+      - name: analysis
+        data_type: string
+        description: Name of the analysis.
+      - name: policy
+        data_type: string
+        description: >-
+          proxy launches when the score is positive. outcome, and each metric of compare_to, launch
+          when that metric rises significantly.
+      - name: metric
+        data_type: string
+        description: The metric that the rule tests. NULL for the proxy.
+      - name: gain
+        data_type: *double
+        description: >-
+          The true effect on the outcome of the arms launched, summed, over the number of treated
+          arms. NULL if covariances are missing.
+      - name: std_error
+        data_type: *double
+        description: Standard error of the gain.
+      - name: gap_to_proxy
+        data_type: *double
+        description: This rule's gain less the proxy's, on the same arms. Negative if it is worse.
+      - name: gap_ci_lower
+        data_type: *double
+        description: Lower end of the gap's interval, which allows for any missing covariances.
+      - name: gap_ci_upper
+        data_type: *double
+        description: Upper end of the gap's interval.
+      - name: gain_at_any_rise
+        data_type: *double
+        description: The gain if any rise were launched, significant or not.
+      - name: n_experiments
+        data_type: bigint
+        description: The experiments on which the rule was scored.
+      - name: status
+        data_type: string
+        description: Whether the gap can be trusted. It does not rest on the coefficients' status.
+
   - name: riv_causal_graph
     description: >-
       Direct and total effects between metrics, chaining analyses where one's outcome is another's
@@ -246,3 +315,8 @@ models:
       - name: status
         data_type: string
         description: cycle, or else the worst status among the edges on the paths.
+      - name: disputed_by
+        data_type: string
+        description: >-
+          An analysis that holds other metrics fixed, and contradicts the direct edge or cannot
+          confirm it. NULL if there is none.

@@ -11,6 +11,7 @@ from regularized_iv.checks.check import Check, given_checks
 from regularized_iv.checks.sample import check_sample
 from regularized_iv.checks.splits import check_splits
 from regularized_iv.inputs.drivers import read_drivers
+from regularized_iv.inputs.rules import read_rule
 from regularized_iv.inputs.sample import read_sample, select
 from regularized_iv.inputs.splits import judge_splits
 from regularized_iv.result import FitResult
@@ -26,6 +27,7 @@ def fit(
     estimators: Names | None = None,
     analysis: str | None = None,
     covariates: Names | None = (),
+    compare_to: Names | None = (),
     control_arms: Names | None = None,
     l0_loss: str = "unbiased",
     confidence_level: float = 0.95,
@@ -46,6 +48,7 @@ def fit(
         estimators: Which to run; all six by default.
         analysis: Labels the results, and picks the rows if the frames have that column.
         covariates: Metrics measured before assignment, used to cut the noise.
+        compare_to: Metrics whose significant rise launches a test today, for `policy_comparison`.
         control_arms: Names of control arms, in order of preference; the usual ones by default.
         l0_loss: The cross-validation loss of `l0`: unbiased or split_arm.
         confidence_level: Of every interval.
@@ -90,4 +93,5 @@ def fit(
         sample=sample,
         read_drivers=partial(read_drivers, frames, fuller, settings),
         scenarios=changes,
+        compare_to={m: read_rule(frames, settings, m) for m in names(compare_to) if m != outcome},
     )

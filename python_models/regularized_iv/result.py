@@ -15,7 +15,9 @@ from regularized_iv.decisions.backtest import backtest
 from regularized_iv.decisions.effect_covariance import effect_covariance
 from regularized_iv.decisions.effects import Effects, against_controls
 from regularized_iv.decisions.next_experiments import next_experiments
+from regularized_iv.decisions.policies import policy_comparison
 from regularized_iv.decisions.predictions import predictions
+from regularized_iv.decisions.proxy import proxy_weights
 from regularized_iv.decisions.scenario_effects import scenario_effects
 from regularized_iv.decisions.spread import Spread, measure_spread
 from regularized_iv.inputs.sample import Sample
@@ -34,9 +36,11 @@ class FitResult:
         sample: Sample,
         read_drivers: Callable[[], ArmMoments],
         scenarios: dict[str, Floats],
+        compare_to: dict[str, ArmMoments],
     ) -> None:
         self.analysis, self.fit, self.sample = analysis, fit, sample
         self._read_drivers, self._scenarios = read_drivers, scenarios
+        self._compare_to = compare_to
         self._fitted_at = datetime.now(UTC).replace(tzinfo=None)
         self.coefficients = self._table("coefficients", self._coefficient_rows(fit))
         self.diagnostics = self._table("diagnostics", [check._asdict() for check in fit.checks])
@@ -109,6 +113,18 @@ class FitResult:
     def next_experiments(self) -> pd.DataFrame:
         rows = next_experiments(self.fit, self._spread) if self._spread else None
         return self._table("next_experiments", rows)
+
+    @cached_property
+    def proxy_weights(self) -> pd.DataFrame:
+        return self._table("proxy_weights", proxy_weights(self.fit, self._effects, self._trusted))
+
+    @cached_property
+    def policy_comparison(self) -> pd.DataFrame:
+        if not self._spread:
+            return self._table("policy_comparison", None)
+        rules = {name: against_controls(arms) for name, arms in self._compare_to.items()}
+        rows = policy_comparison(self.fit, self._effects, self.sample.number, rules)
+        return self._table("policy_comparison", rows)
 
     @cached_property
     def _effects(self) -> Effects:

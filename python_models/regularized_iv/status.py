@@ -31,6 +31,9 @@ _VERDICTS = {
     "tsls_bias": WEAK,
 }
 
+# With fewer independent experiments, the spread of their gains is too uncertain for an interval.
+_ENOUGH_CLUSTERS = 20
+
 
 def gravest(statuses: Iterable[str]) -> str:
     return max(statuses, key=STATUSES.index, default=OK)
@@ -60,6 +63,19 @@ def prediction_status(slopes: Iterable[str], has_prediction: Flags, is_sound: Fl
     """A prediction that leaves out a direction is at best weak."""
     status = gravest(WEAK if status == NOT_IDENTIFIED else status for status in slopes)
     return np.where(has_prediction, arm_status(is_sound, status), NOT_IDENTIFIED).tolist()
+
+
+def policy_status(
+    checks: Iterable[Check], *, clusters: int, is_bounded: bool, has_control: bool
+) -> str:
+    """Launch rules are judged on the measured outcome, so only checks on the data bear on them."""
+    rules = {
+        NOT_IDENTIFIED: clusters < 2,
+        NOISE_UNKNOWN: is_bounded,
+        DOUBTFUL: not has_control,
+        WEAK: clusters < _ENOUGH_CLUSTERS,
+    }
+    return gravest([input_status(checks), *(status for status, holds in rules.items() if holds)])
 
 
 def input_status(checks: Iterable[Check]) -> str:

@@ -100,6 +100,20 @@ TABLES: dict[str, list[str]] = {
         "priority",
         "status",
     ],
+    "proxy_weights": ["analysis", "driver", "units_per_arm", "weight", "intercept", "status"],
+    "policy_comparison": [
+        "analysis",
+        "policy",
+        "metric",
+        "gain",
+        "std_error",
+        "gap_to_proxy",
+        "gap_ci_lower",
+        "gap_ci_upper",
+        "gain_at_any_rise",
+        "n_experiments",
+        "status",
+    ],
     "causal_graph": [
         "cause",
         "effect",
@@ -109,6 +123,7 @@ TABLES: dict[str, list[str]] = {
         "total_ci_lower",
         "total_ci_upper",
         "status",
+        "disputed_by",
     ],
 }
 
@@ -116,6 +131,7 @@ _TEXT_COLUMNS = {
     "analysis",
     "cause",
     "diagnostic",
+    "disputed_by",
     "driver",
     "edge_analysis",
     "estimator",
@@ -127,6 +143,7 @@ _TEXT_COLUMNS = {
     "metric_a",
     "metric_b",
     "outcome",
+    "policy",
     "reason",
     "scenario",
     "status",
@@ -140,7 +157,7 @@ def dtype(table: str, column: str) -> str:
         return "string"
     if (table, column) == ("causal_graph", "effect"):
         return "string"
-    if column.startswith("n_") or column == "priority":
+    if column.startswith("n_") or column in ("priority", "units_per_arm"):
         return "Int64"
     if column.startswith("is_"):
         return "boolean"

@@ -103,3 +103,37 @@ def test_without_covariances_the_total_spans_the_ends_of_its_edges(tests):
     corners = np.outer(ends.loc["a", "b"], ends.loc["b", "c"])
     assert rows.status["a", "c"] == "noise_unknown"
     assert ends.loc["a", "c"].tolist() == pytest.approx([corners.min(), corners.max()])
+
+
+def with_echo(own_moves, seed=0):
+    """`cause` acts on y. `echo` follows it, and tests move it apart by `own_moves`."""
+    rng = np.random.default_rng(seed)
+    cause, apart = rng.normal(size=(2, 300, 1))
+    effects = np.dstack([4 * cause, 4 * cause + own_moves * apart, 2 * cause])
+    return measure(effects, ["cause", "echo", "y"], np.full(3, 0.6), rng)
+
+
+def test_a_joint_fit_that_is_not_ok_still_overrules_an_echo():
+    tests, doubt = with_echo(0.8), [("audit", "echo", 1, "warn", "Logged twice.")]
+    alone = tests.fit(analysis="alone", drivers=["echo"])
+    joint = tests.fit(analysis="joint", input_diagnostics=doubt)
+    assert causal_graph([alone]).status.tolist() == ["ok"]
+    for results in ([alone, joint], [joint, alone]):
+        edge = causal_graph(results).set_index("cause").loc["echo"]
+        assert (edge.edge_analysis, edge.status) == ("joint", "doubtful")
+        assert edge.total_ci_lower < 0 < edge.total_ci_upper < alone.coefficients.ci_lower[0]
+
+
+def test_an_edge_that_a_joint_fit_cannot_confirm_is_weak():
+    rows, fits = graph(with_echo(0), "y echo", "y cause echo")
+    assert fits[0].coefficients.status.tolist() == ["ok"]
+    edge = rows.loc["echo", "y"]
+    assert (edge.edge_analysis, edge.status, edge.disputed_by) == ("y echo", "weak", "y cause echo")
+
+
+def test_a_joint_fit_that_agrees_leaves_an_edge_ok():
+    tests, doubt = with_echo(3), [("audit", None, 1, "warn", "Logged twice.")]
+    results = [tests.fit(drivers=["cause"]), tests.fit(analysis="joint", input_diagnostics=doubt)]
+    edge = causal_graph(results).set_index("cause").loc["cause"]
+    assert (edge.edge_analysis, edge.status) == ("y", "ok")
+    assert pd.isna(edge.disputed_by)

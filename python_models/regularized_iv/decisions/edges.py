@@ -48,6 +48,11 @@ class Uncertain:
             self.value * other.value, ends, gravest([self.status, other.status]), draws
         )
 
+    def at_best(self, status: str) -> "Uncertain":
+        if status == OK:
+            return self
+        return Uncertain(self.value, self.ends, gravest([self.status, status]), None)
+
     def interval(self, confidence_level: float) -> Floats:
         if self.draws is None:
             return self.ends

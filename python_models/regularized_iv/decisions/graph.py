@@ -13,8 +13,9 @@ import numpy as np
 import pandas as pd
 
 from regularized_iv.checks.check import WARN, Check
+from regularized_iv.decisions.disputes import considered, dispute
 from regularized_iv.decisions.edges import Analysis, Uncertain, read_edges
-from regularized_iv.status import CYCLE, STATUSES, gravest
+from regularized_iv.status import CYCLE, DOUBTFUL, STATUSES, gravest
 from regularized_iv.tables import TABLES
 
 Link = tuple[str, Sequence[str]]  # an analysis's outcome and drivers
@@ -45,7 +46,16 @@ class _Graph:
     def __init__(self, analyses: list[Analysis], confidence_level: float) -> None:
         self.analyses, self.confidence_level = analyses, confidence_level
         self.links = [(a.fit.settings.outcome, a.fit.settings.drivers) for a in analyses]
-        self.edges = read_edges(analyses, confidence_level)
+        self.disputes = [
+            {driver: dispute(a.fit, driver, analyses) for driver in a.fit.settings.drivers}
+            for a in analyses
+        ]
+        self.edges = [
+            {driver: edge.at_best(disputes[driver].status) for driver, edge in edges.items()}
+            for edges, disputes in zip(
+                read_edges(analyses, confidence_level), self.disputes, strict=True
+            )
+        ]
         self.reach = _reach(self.links)
 
     def rows(self, cause: str) -> list[tuple]:
@@ -57,11 +67,12 @@ class _Graph:
             direct = (
                 (None, np.nan) if edge is None else (self.analyses[number].analysis, edge.value)
             )
+            objector = None if edge is None else self.disputes[number][cause].analysis
             if total is None:
-                rows.append((cause, effect, *direct, np.nan, np.nan, np.nan, CYCLE))
+                rows.append((cause, effect, *direct, np.nan, np.nan, np.nan, CYCLE, objector))
             else:
                 ends = total.ends if total is edge else total.interval(self.confidence_level)
-                rows.append((cause, effect, *direct, total.value, *ends, total.status))
+                rows.append((cause, effect, *direct, total.value, *ends, total.status, objector))
         return rows
 
     def _total(
@@ -97,7 +108,9 @@ class _Graph:
             analysis, routes = self.analyses[number], self._routes(cause, number)
             status = STATUSES.index(gravest([edge.status for edge in routes.values()]))
             size = (-len(self.edges[number]), -len(analysis.sample.experiments))
-            return cause not in routes, -len(routes), status, *size, analysis.analysis
+            is_contradicted = any(self.disputes[number][d].status == DOUBTFUL for d in routes)
+            scope = not routes, cause not in considered(analysis.fit), -len(routes)
+            return *scope, is_contradicted, status, *size, analysis.analysis
 
         return min((n for n, link in enumerate(self.links) if link[0] == effect), key=rank)
 

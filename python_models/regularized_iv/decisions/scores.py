@@ -1,6 +1,6 @@
 """Scores of a prediction on held-out arms that give no credit for noise shared with the outcome.
 
-Each takes the covariance of that shared noise, and is monotone in it.
+Each takes the covariance of that shared noise, and its mean is monotone in that.
 """
 
 from dataclasses import dataclass
@@ -11,8 +11,9 @@ from scipy.special import ndtr, owens_t
 from regularized_iv.core.linalg import ratio
 from regularized_iv.core.moments import Floats
 
-# Blurring a launch decision by this share of its noise adds 5% to that noise.
-_BLUR = 1 / 3
+# A launch decision is blurred by this share of its noise. Less would make gains noisier. At this
+# width, no arm's chance of launch is off by more than 0.0032.
+_BLUR = 1 / 2
 
 
 @dataclass(frozen=True)
@@ -26,12 +27,18 @@ class HeldOut:
 
 
 def launch_gain(arms: HeldOut, shared: Floats) -> Floats:
-    """The true effect where the prediction is positive, else zero (by Stein's lemma)."""
+    """The true effect where the prediction is positive, else zero.
+
+    By Stein's lemma, E[true * g(prediction)] = E[outcome * g - shared * g']. That is the mean, over
+    all ways of splitting the noise, of deciding on one part and scoring on the other. Here g is a
+    step blurred by a fourth-order kernel, whose second term cancels the noise that blurring adds.
+    """
     width = _BLUR * arms.prediction_sd
-    z = ratio(arms.prediction, width)
-    is_blurred = width > 0
-    luck = shared / np.where(is_blurred, width, np.inf) * np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
-    return arms.outcome * np.where(is_blurred, ndtr(z), z > 0) - luck
+    z, is_blurred = ratio(arms.prediction, width).clip(-40, 40), width > 0
+    density = np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
+    launched = np.where(is_blurred, ndtr(z) + z * density / 2, z > 0)
+    luck = shared / np.where(is_blurred, width, np.inf) * density * (3 - z**2) / 2
+    return arms.outcome * launched - luck
 
 
 def sign_agreement(arms: HeldOut, shared: Floats) -> Floats:

@@ -22,7 +22,7 @@ class Posterior:
 
 def shrink(effect: Floats, noise: Floats, is_treated: Flags) -> Posterior:
     """Effects (N, D) with noise covariances (N, D, D), which the result overwrites."""
-    centre = np.outer(is_treated, _common_lift(effect[is_treated]))
+    centre = np.outer(is_treated, common_lift(effect[is_treated]))
     centred = effect - centre
     prior = fit_prior(centred, noise)
     level = prior.levels(noise)
@@ -31,7 +31,7 @@ def shrink(effect: Floats, noise: Floats, is_treated: Flags) -> Posterior:
     return Posterior(centre + centred, noise, prior.basis, level)
 
 
-def _common_lift(effect: Floats) -> Floats:
+def common_lift(effect: Floats) -> Floats:
     """What treatments do as a rule: zero, unless their median is clearly something else."""
     if len(effect) < 5:
         return np.zeros(effect.shape[1])

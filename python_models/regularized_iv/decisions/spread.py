@@ -39,6 +39,10 @@ class Spread:
         """(N, R): the share of each coordinate that shrinkage keeps."""
         return self.prior.kept(1.0, level)
 
+    def weights(self, beta: Floats, level: Floats) -> Floats:
+        """(N, D): at each level, `weights @ x` is the best linear guess of `beta @ true x`."""
+        return (beta @ self.prior.inverse_basis.T * self.kept(level)) @ self.prior.basis.T
+
     def strength(self, x: Floats, level: Floats) -> Floats:
         """(N,): the expected squared length of the true effects behind `x`."""
         kept = self.kept(level)
