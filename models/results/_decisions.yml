@@ -211,7 +211,12 @@ models:
         data_tests: [not_null]
       - name: status
         data_type: string
-        description: The status of the driver's coefficient today.
+        description: The status of the driver's coefficient today. NULL for a candidate not chosen.
+      - name: separates_from
+        data_type: string
+        description: >-
+          The candidates that experiments cannot yet tell from this one. The test must leave them
+          unmoved.
 
   - name: riv_proxy_weights
     description: >-

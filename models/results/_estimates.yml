@@ -76,13 +76,46 @@ models:
               arguments: {values: [ok, info, warn, fail]}
       - {name: message, data_type: string, description: What was found and what to do about it.}
 
-  - name: riv_regularization_path
+  - name: riv_driver_ranking
     description: >
-      The hyperparameters that l0 and adaptive weighed. One row per analysis, estimator, candidate
-      and driver.
+      Which metrics act on the outcome, and how much. One row per analysis and driver or candidate.
     columns:
       - *analysis
-      - {name: estimator, data_type: string, description: l0 or adaptive.}
+      - {name: driver, data_type: string, description: A named driver or a candidate.}
+      - name: rank
+        data_type: bigint
+        description: By probability, then by the size of typical_impact. A named driver counts as certain.
+        data_tests: [not_null]
+      - name: probability
+        data_type: *double
+        description: The chance that the metric acts on the outcome directly. NULL for a named driver.
+      - name: group_id
+        data_type: bigint
+        description: Shared by the metrics of an analysis that the experiments cannot tell apart.
+      - name: group_probability
+        data_type: *double
+        description: The chance that at least one metric of the group acts directly.
+      - {name: is_chosen, data_type: boolean, description: Whether it has a row in riv_coefficients.}
+      - name: estimate
+        data_type: *double
+        description: >
+          The coefficient. With candidates it is averaged over models, so that the estimates
+          together predict the outcome.
+      - {name: control_mean, data_type: *double, description: The metric's mean in the control arms.}
+      - name: typical_change
+        data_type: *double
+        description: The standard deviation of its true effects among past tests.
+      - name: typical_impact
+        data_type: *double
+        description: typical_change times the estimate, in the outcome's units.
+
+  - name: riv_regularization_path
+    description: >
+      The hyperparameters that l0 and adaptive weighed, and those of the choice among candidates.
+      One row per analysis, estimator, value and driver.
+    columns:
+      - *analysis
+      - {name: estimator, data_type: string, description: "l0, adaptive or selection."}
       - name: hyperparameter
         data_type: string
         description: >
@@ -92,7 +125,7 @@ models:
       - name: cv_loss
         data_type: *double
         description: Causal cross-validation loss of an l0 threshold. Lower is better.
-      - {name: driver, data_type: string, description: The driver that the estimate is for.}
+      - {name: driver, data_type: string, description: The driver that the estimate is for. NULL for selection.}
       - name: estimate
         data_type: *double
         description: The coefficient at this candidate. NULL where it is not identified.

@@ -7,20 +7,32 @@ from functools import cached_property
 import numpy as np
 
 from regularized_iv.checks import Check, Subject, check_analysis, check_effects
+from regularized_iv.checks.choice import check_choice
 from regularized_iv.core.contrasts import Contrasts
 from regularized_iv.core.estimate import Candidate, Estimate, Model
 from regularized_iv.core.influence import cluster_errors, leave_one_out
 from regularized_iv.core.linalg import outer, scales
 from regularized_iv.core.moments import Flags, Floats
 from regularized_iv.estimation import Estimation
+from regularized_iv.selection import Selection
 from regularized_iv.settings import Settings
 from regularized_iv.status import judge, own_status
 
 
-def fit_analysis(contrasts: Contrasts, settings: Settings, checks: Iterable[Check] = ()) -> "Fit":
-    """`checks` are those already made on the inputs. They bear on the status as any other does."""
+def fit_analysis(
+    contrasts: Contrasts,
+    settings: Settings,
+    checks: Iterable[Check] = (),
+    selection: Selection | None = None,
+) -> "Fit":
+    """`checks` are those already made on the inputs. They bear on the status as any other does.
+
+    `selection` is the choice among candidates that gave these drivers.
+    """
     estimation = Estimation.of(contrasts, settings)
-    return Fit(contrasts, estimation, estimation.default, _Checks(estimation, list(checks)))
+    return Fit(
+        contrasts, estimation, estimation.default, _Checks(estimation, list(checks), selection)
+    )
 
 
 @dataclass(frozen=True)
@@ -37,6 +49,10 @@ class Fit:
         return self.estimation.settings
 
     @property
+    def selection(self) -> Selection | None:
+        return self._checks.selection
+
+    @property
     def estimators(self) -> tuple[str, ...]:
         return self.estimation.estimators
 
@@ -50,7 +66,10 @@ class Fit:
         return self if estimator == self.estimator else replace(self, estimator=estimator)
 
     def effect(self, changes: Floats) -> "Effect":
-        """What each row of `changes` (N, D) to the drivers does to the outcome."""
+        """What each row of `changes` (N, D) to the drivers does to the outcome.
+
+        Further columns may change the candidates that were not chosen, as `Settings.changes` does.
+        """
         return Effect(self, changes)
 
     @cached_property
@@ -60,7 +79,9 @@ class Fit:
     @property
     def checks(self) -> list[Check]:
         """Causes come before their symptoms."""
-        return [*self._checks.of_analysis, *self._checks.of_coefficients]
+        unchosen = set(self.settings.candidates)
+        checks = [*self._checks.of_analysis, *self._checks.of_coefficients]
+        return [check for check in checks if check.driver not in unchosen]
 
     @property
     def input_checks(self) -> list[Check]:
@@ -132,7 +153,8 @@ class Effect:
         # Holding the fit, which holds its coefficients, would keep both from being freed.
         self._model, self._checks, self._changes = fit._model, fit._checks, changes
         self._estimation, self._estimator = fit.estimation, fit.estimator
-        self._rescaled, unit = fit.estimation.rescaled(changes)
+        self._rescaled, unit = fit.estimation.rescaled(changes[:, : len(fit.settings.drivers)])
+        self._scaled_changes = changes / unit[:, None]
         solution = fit._model.solution
         # Where identification takes no interval, a backtest is spared most of the work.
         if solution is not None and solution.is_exact and not fit.is_bounded:
@@ -182,7 +204,13 @@ class Effect:
 
     @cached_property
     def _found(self) -> Estimate:
-        return self._model.estimate(self._rescaled, self._estimation.settings.confidence_level)
+        level, selection = self._estimation.settings.confidence_level, self._checks.selection
+        found = self._model.estimate(self._rescaled, level)
+        return (
+            selection.allowing_for_choice(found, self._scaled_changes, level)
+            if selection
+            else found
+        )
 
     @cached_property
     def _verdicts(self) -> list[tuple[str, list[Check]]]:
@@ -196,10 +224,12 @@ class _Checks:
 
     estimation: Estimation
     given: list[Check]
+    selection: Selection | None
 
     @cached_property
     def of_analysis(self) -> list[Check]:
-        return [*self.given, *check_analysis(self.estimation)]
+        of_choice = check_choice(self.selection) if self.selection else []
+        return [*self.given, *of_choice, *check_analysis(self.estimation)]
 
     @cached_property
     def of_coefficients(self) -> list[Check]:
@@ -208,12 +238,13 @@ class _Checks:
 
     def bearing_on(self, changes: Floats) -> list[list[Check]]:
         drivers = self.estimation.drivers
+        metrics = (drivers + self.estimation.settings.candidates)[: changes.shape[1]]
         if np.array_equal(changes, np.eye(len(drivers))):
             names, own = drivers, self.of_coefficients
         else:
-            names = tuple(_describe(change, drivers) for change in changes)
-            own = check_effects(self._subject(changes, names))
-        moved = [{None, *np.array(drivers, dtype=object)[change != 0]} for change in changes]
+            names = tuple(_describe(change, metrics) for change in changes)
+            own = check_effects(self._subject(changes[:, : len(drivers)], names))
+        moved = [{None, *np.array(metrics, dtype=object)[change != 0]} for change in changes]
         return [
             [check for check in self.of_analysis if check.driver in concerned]
             + [check for check in own if check.driver == name]

@@ -57,9 +57,7 @@ class Estimation:
 
     @property
     def estimators(self) -> tuple[str, ...]:
-        """Those asked for. Effect estimates have no units to regress."""
-        has_units = self.contrasts.arms.has_units
-        return tuple(e for e in self.settings.estimators if has_units or e != "observational")
+        return self.settings.estimators_for(self.contrasts.arms.has_units)
 
     @property
     def default(self) -> str:
@@ -73,6 +71,8 @@ class Estimation:
         contrasts = self.contrasts
         if not len(contrasts):
             return "No experiment has two arms to compare. See riv_exclusions and filters."
+        if not self.drivers:
+            return "No candidate was chosen as a driver. See riv_driver_ranking."
         if contrasts.arms.is_single.all():
             return "Every arm has one unit, so the noise is unknown. Check the arm and unit ids."
         # An event that nobody has had yet would otherwise give a certain effect of zero.
@@ -87,7 +87,7 @@ class Estimation:
     def rescaled(self, changes: Floats) -> tuple[Floats, Floats]:
         """Changes (N, D) in these units and of a safe size, and the unit of each one's effect."""
         changes = changes / self.unit[:-1]
-        size = safe_units(np.abs(changes).max(axis=1))
+        size = safe_units(np.abs(changes).max(axis=1, initial=0))
         return changes / size[:, None], size * self.unit[-1]
 
     @cached_property
@@ -180,10 +180,10 @@ class Estimation:
 
 def _remembering(model: Model) -> Model:
     """The tables and the checks ask for the same effects."""
-    found: dict[tuple[bytes, float], Estimate] = {}
+    found: dict[tuple[bytes, int, float], Estimate] = {}
 
     def estimate(changes: Floats, level: float) -> Estimate:
-        key = changes.tobytes(), level
+        key = changes.tobytes(), len(changes), level
         if key not in found:
             found[key] = model.estimate(changes, level)
         return found[key]

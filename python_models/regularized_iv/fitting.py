@@ -10,12 +10,16 @@ from regularized_iv.analysis import fit_analysis
 from regularized_iv.checks.check import Check, given_checks
 from regularized_iv.checks.sample import check_sample
 from regularized_iv.checks.splits import check_splits
+from regularized_iv.inputs.columns import labels
 from regularized_iv.inputs.drivers import read_drivers
+from regularized_iv.inputs.noise_correlations import NoiseCorrelations
 from regularized_iv.inputs.rules import read_rule
-from regularized_iv.inputs.sample import read_sample, select
+from regularized_iv.inputs.sample import Frames, read_sample, select
 from regularized_iv.inputs.splits import judge_splits
+from regularized_iv.inputs.wide import read_wide
 from regularized_iv.result import FitResult
-from regularized_iv.settings import ESTIMATORS, Names, Settings, names
+from regularized_iv.selection import select_drivers
+from regularized_iv.settings import ALL, ESTIMATORS, Names, Settings, names
 
 
 def fit(
@@ -23,7 +27,9 @@ def fit(
     arm_covariances: pd.DataFrame | None = None,
     *,
     outcome: str,
-    drivers: Names,
+    drivers: Names | None = (),
+    candidates: Names | None = (),
+    noise_correlations: pd.DataFrame | str | None = None,
     estimators: Names | None = None,
     analysis: str | None = None,
     covariates: Names | None = (),
@@ -44,7 +50,11 @@ def fit(
         arm_covariances: One row per arm and pair of metrics, shaped like riv_arm_covariances.
             A pair with no row is unknown, and the intervals then allow for any value.
         outcome: The metric that the drivers act on.
-        drivers: The metrics whose effects are wanted.
+        drivers: The metrics whose effects are wanted. They are always in the model.
+        candidates: Metrics from which to choose further drivers, or "all" for every metric that
+            has no other role.
+        noise_correlations: For pairs with no covariance: a frame of metric_a, metric_b and
+            correlation, or "independent".
         estimators: Which to run; all six by default.
         analysis: Labels the results, and picks the rows if the frames have that column.
         covariates: Metrics measured before assignment, used to cut the noise.
@@ -72,15 +82,23 @@ def fit(
         confidence_level=confidence_level,
         control_arms=None if control_arms is None else names(control_arms),
     )
-    changes = {name: settings.changes(name, change) for name, change in (scenarios or {}).items()}
     frames = select(arm_stats, arm_covariances, analysis)
+    settings = _with_candidates(settings, candidates, frames)
+    settings.check_sizes()
+    for name, change in (scenarios or {}).items():
+        settings.changes(name, change)  # refused before the work
     fuller = None
     if driver_stats is not None:
         fuller = select(driver_stats, driver_covariances, frames.analysis)
     splits = judge_splits([each.stats for each in (frames, fuller) if each])
     given = {str(name): reason for name, reason in (leave_out or {}).items()}
-    frames = replace(frames, left_out=(splits.left_out if splits else {}) | given)
-    fuller = fuller and replace(fuller, left_out=frames.left_out)
+    left_out = (splits.left_out if splits else {}) | given
+    correlations = NoiseCorrelations.of(noise_correlations, frames.analysis)
+    frames = replace(frames, left_out=left_out, correlations=correlations)
+    fuller = fuller and replace(fuller, left_out=left_out, correlations=correlations)
+    selection = select_drivers(read_wide(frames, settings)) if settings.candidates else None
+    if selection is not None:
+        settings = settings.with_drivers(selection.drivers)
     sample = read_sample(frames, settings)
     checks = [
         *given_checks(input_diagnostics),
@@ -89,9 +107,18 @@ def fit(
     ]
     return FitResult(
         analysis=frames.analysis or settings.outcome,
-        fit=fit_analysis(sample.contrasts, settings, checks),
+        fit=fit_analysis(sample.contrasts, settings, checks, selection),
         sample=sample,
         read_drivers=partial(read_drivers, frames, fuller, settings),
-        scenarios=changes,
+        read_sample=partial(read_sample, frames),
+        scenarios={name: settings.changes(name, c) for name, c in (scenarios or {}).items()},
         compare_to={m: read_rule(frames, settings, m) for m in names(compare_to) if m != outcome},
     )
+
+
+def _with_candidates(settings: Settings, candidates: Names | None, frames: Frames) -> Settings:
+    """They are sorted, so that their order changes nothing."""
+    listed = set(names(candidates))
+    if isinstance(candidates, str) and candidates == ALL:
+        listed = set(labels(frames.stats["metric"])[1]) - {settings.outcome, *settings.covariates}
+    return replace(settings, candidates=tuple(sorted(listed.difference(settings.drivers))))

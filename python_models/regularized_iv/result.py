@@ -14,13 +14,16 @@ from regularized_iv.decisions.arm_effects import arm_effects
 from regularized_iv.decisions.backtest import backtest
 from regularized_iv.decisions.effect_covariance import effect_covariance
 from regularized_iv.decisions.effects import Effects, against_controls
+from regularized_iv.decisions.folds import Folds, split
 from regularized_iv.decisions.next_experiments import next_experiments
 from regularized_iv.decisions.policies import policy_comparison
 from regularized_iv.decisions.predictions import predictions
 from regularized_iv.decisions.proxy import proxy_weights
+from regularized_iv.decisions.ranking import driver_ranking
 from regularized_iv.decisions.scenario_effects import scenario_effects
 from regularized_iv.decisions.spread import Spread, measure_spread
 from regularized_iv.inputs.sample import Sample
+from regularized_iv.settings import Settings
 from regularized_iv.tables import shape
 
 Rows = list[dict[str, object]]
@@ -35,19 +38,27 @@ class FitResult:
         fit: Fit,
         sample: Sample,
         read_drivers: Callable[[], ArmMoments],
+        read_sample: Callable[[Settings], Sample],
         scenarios: dict[str, Floats],
         compare_to: dict[str, ArmMoments],
     ) -> None:
         self.analysis, self.fit, self.sample = analysis, fit, sample
         self._read_drivers, self._scenarios = read_drivers, scenarios
         self._compare_to = compare_to
+        self._read_sample = read_sample
         self._fitted_at = datetime.now(UTC).replace(tzinfo=None)
         self.coefficients = self._table("coefficients", self._coefficient_rows(fit))
         self.diagnostics = self._table("diagnostics", [check._asdict() for check in fit.checks])
 
     def __repr__(self) -> str:
+        if self.coefficients.empty:
+            return str(self.fit.obstacle)
         shown = ["driver", "estimate", "ci_lower", "ci_upper", "status", "warnings"]
         return self.coefficients[shown].to_string(index=False)
+
+    @cached_property
+    def driver_ranking(self) -> pd.DataFrame:
+        return self._table("driver_ranking", driver_ranking(self.fit))
 
     @cached_property
     def estimator_comparison(self) -> pd.DataFrame:
@@ -93,14 +104,17 @@ class FitResult:
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
-        arms = against_controls(self._read_drivers())
+        has_drivers = bool(self.fit.settings.drivers)
+        arms = against_controls(self._read_drivers()) if has_drivers else self._effects
         rows = predictions(self.fit, arms, self._effects, self._is_trusted, self._spread)
         return self._table("predictions", rows)
 
     @cached_property
     def backtest(self) -> pd.DataFrame:
-        rows = backtest(self.fit, self._trusted, self._spread) if self._spread else None
-        return self._table("backtest", rows)
+        if not len(self._effects) or (self.fit.obstacle and self.fit.settings.drivers):
+            return self._table("backtest", None)
+        broken = self._effects.labels["experiment_id"][~self._is_trusted]
+        return self._table("backtest", backtest(self._folds, broken))
 
     @cached_property
     def scenario_effects(self) -> pd.DataFrame:
@@ -111,8 +125,11 @@ class FitResult:
 
     @cached_property
     def next_experiments(self) -> pd.DataFrame:
-        rows = next_experiments(self.fit, self._spread) if self._spread else None
-        return self._table("next_experiments", rows)
+        return self._table("next_experiments", next_experiments(self.fit, self._spread))
+
+    @cached_property
+    def _folds(self) -> Folds:
+        return split(self.fit, self.sample, self._read_sample)
 
     @cached_property
     def proxy_weights(self) -> pd.DataFrame:
@@ -145,7 +162,11 @@ class FitResult:
     @cached_property
     def _comparison(self) -> tuple[Rows, Rows]:
         """Both tables in one pass, since a fit can be too large to keep."""
-        coefficients, path = [], []
+        selection, coefficients = self.fit.selection, []
+        path = [
+            vars(step) | {"estimator": "selection", "driver": None, "estimate": np.nan}
+            for step in (selection.path if selection else ())
+        ]
         for fit in map(self.fit.using, self.fit.estimators):
             coefficients += self._coefficient_rows(fit)
             path += [

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
+from typing import Self
 
 import numpy as np
 
@@ -14,6 +15,9 @@ ESTIMATORS = ("adaptive", "observational", "tsls", "l0", "liml", "jive")
 L0_LOSSES = ("unbiased", "split_arm")
 # Every arm holds a matrix of drivers by drivers, so memory grows with the square of this.
 MAX_DRIVERS = 64
+# The time to choose among them grows with the square of this.
+MAX_CANDIDATES = 1000
+ALL = "all"
 
 Names = str | Iterable[str]
 
@@ -27,14 +31,11 @@ class Settings:
     l0_loss: str = "unbiased"
     confidence_level: float = 0.95
     control_arms: tuple[str, ...] | None = None  # None for the usual names
+    candidates: tuple[str, ...] = ()  # those that are not among the drivers
 
     def __post_init__(self) -> None:
         if not isinstance(self.outcome, str):
             raise InputError(f"outcome is {self.outcome!r}. Give the name of one metric.")
-        if not 0 < len(self.drivers) <= MAX_DRIVERS:
-            raise InputError(
-                f"drivers lists {len(self.drivers)} metrics. Give from 1 to {MAX_DRIVERS}."
-            )
         self._check_roles()
         if not self.estimators:
             raise InputError(f"estimators is empty. Choose from: {', '.join(ESTIMATORS)}.")
@@ -46,9 +47,36 @@ class Settings:
                 "Give a number from 0.5 to below 1, such as 0.95."
             )
 
+    def check_sizes(self) -> None:
+        """Of what the user asked for. A choice among candidates may leave no driver."""
+        if len(self.drivers) > MAX_DRIVERS or not (self.drivers or self.candidates):
+            raise InputError(
+                f"drivers lists {len(self.drivers)} metrics. Give from 1 to {MAX_DRIVERS}, or give "
+                "candidates to choose from."
+            )
+        if len(self.candidates) > MAX_CANDIDATES:
+            raise InputError(
+                f"There are {len(self.candidates):,} candidates, and at most {MAX_CANDIDATES:,} "
+                "are allowed. List fewer."
+            )
+
+    def estimators_for(self, has_units: bool) -> tuple[str, ...]:
+        """Effect estimates have no units to regress."""
+        return tuple(name for name in self.estimators if has_units or name != "observational")
+
+    def with_drivers(self, drivers: tuple[str, ...]) -> Self:
+        """Candidates that are among them are candidates no longer."""
+        others = set(self.candidates).difference(drivers)
+        return replace(self, drivers=drivers, candidates=tuple(sorted(others)))
+
     def _check_roles(self) -> None:
         roles = {self.outcome: "the outcome"}
-        for role, metrics in (("a driver", self.drivers), ("a covariate", self.covariates)):
+        listed = {
+            "a driver": self.drivers,
+            "a covariate": self.covariates,
+            "a candidate": [name for name in self.candidates if name not in self.drivers],
+        }
+        for role, metrics in listed.items():
             for metric in metrics:
                 if metric in roles:
                     raise InputError(
@@ -58,16 +86,17 @@ class Settings:
                 roles[metric] = role
 
     def changes(self, scenario: str, changes: Mapping[str, float]) -> Floats:
-        """A scenario's change to each driver."""
+        """A scenario's change to each driver, then to each candidate."""
         if not isinstance(changes, Mapping) or not changes:
             raise InputError(f"Scenario '{scenario}' is {changes!r}. Give {{driver: change}}.")
-        check_choices(f"driver in scenario '{scenario}':", changes, self.drivers)
+        drivers = self.drivers + self.candidates
+        check_choices(f"driver in scenario '{scenario}':", changes, drivers)
         for driver, change in changes.items():
             if not (isinstance(change, Real) and math.isfinite(change)):
                 raise InputError(
                     f"Scenario '{scenario}' changes '{driver}' by {change!r}. Give a finite number."
                 )
-        return np.array([changes.get(driver, 0) for driver in self.drivers], dtype=float)
+        return np.array([changes.get(driver, 0) for driver in drivers], dtype=float)
 
 
 def names(value: Names | None) -> tuple[str, ...]:

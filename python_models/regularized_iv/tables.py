@@ -23,6 +23,19 @@ _COEFFICIENTS = [
 TABLES: dict[str, list[str]] = {
     "coefficients": _COEFFICIENTS,
     "estimator_comparison": _COEFFICIENTS,
+    "driver_ranking": [
+        "analysis",
+        "driver",
+        "rank",
+        "probability",
+        "group_id",
+        "group_probability",
+        "is_chosen",
+        "estimate",
+        "control_mean",
+        "typical_change",
+        "typical_impact",
+    ],
     "diagnostics": ["analysis", "diagnostic", "driver", "value", "status", "message"],
     "regularization_path": [
         "analysis",
@@ -99,6 +112,7 @@ TABLES: dict[str, list[str]] = {
         "variance_reduction",
         "priority",
         "status",
+        "separates_from",
     ],
     "proxy_weights": ["analysis", "driver", "units_per_arm", "weight", "intercept", "status"],
     "policy_comparison": [
@@ -146,6 +160,7 @@ _TEXT_COLUMNS = {
     "policy",
     "reason",
     "scenario",
+    "separates_from",
     "status",
     "warnings",
 }
@@ -153,12 +168,12 @@ _TEXT_COLUMNS = {
 
 def dtype(table: str, column: str) -> str:
     """The pandas type of a column. Its name decides, but for the graph's `effect`, a metric."""
+    if column.startswith("n_") or column in ("priority", "rank", "group_id", "units_per_arm"):
+        return "Int64"
     if column in _TEXT_COLUMNS or column.endswith("_id"):
         return "string"
     if (table, column) == ("causal_graph", "effect"):
         return "string"
-    if column.startswith("n_") or column in ("priority", "units_per_arm"):
-        return "Int64"
     if column.startswith("is_"):
         return "boolean"
     return "datetime64[us]" if column.endswith("_at") else "Float64"

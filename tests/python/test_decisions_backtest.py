@@ -72,7 +72,7 @@ def test_each_fold_is_scored_with_the_coefficients_that_fit_would_publish(known_
     tests = World(tests=200, spread=(4, 4, 0)).draw(np.random.default_rng(6))
     result = tests.fit(known_noise=known_noise)
     contrasts, effects = result.fit.contrasts, against_controls(result.sample.arms)
-    scored = held_out_coefficients(result.fit, effects, measure_spread(effects))
+    scored = held_out_coefficients(result._folds, effects, measure_spread(effects))
 
     held_out = contrasts.arms.experiment_id[contrasts.arm[assign_folds(contrasts, 5) == 0]]
     training = replace(tests, stats=tests.stats[~tests.stats.experiment_id.isin(held_out)])

@@ -4,6 +4,7 @@ import re
 
 from conftest import ROOT
 from regularized_iv.checks import OF_ANALYSIS, OF_EFFECTS
+from regularized_iv.checks.choice import OF_CHOICE
 from regularized_iv.checks.sample import OF_SAMPLE
 from regularized_iv.inputs.controls import CONTROL_ARMS
 
@@ -23,6 +24,6 @@ def test_the_listed_control_names_are_the_default():
 
 def test_every_diagnostic_has_an_entry():
     headings = re.findall(r"^## (.*)", (ROOT / "docs/diagnostics.md").read_text(), re.M)
-    assert {d.__name__ for d in (*OF_SAMPLE, *OF_ANALYSIS, *OF_EFFECTS)} <= set(
+    assert {d.__name__ for d in (*OF_SAMPLE, *OF_CHOICE, *OF_ANALYSIS, *OF_EFFECTS)} <= set(
         " ".join(headings).split()
     )

@@ -84,8 +84,14 @@ class Contrasts:
 
     def select(self, drivers: Flags) -> "Contrasts":
         """The same contrasts with only the flagged drivers (D,)."""
+        if drivers.all():
+            return self
         metrics = np.append(drivers, True)
         return replace(self, arms=self.arms.select(metrics), effect=self.effect[:, metrics])
+
+    def compare(self, values: Floats) -> Floats:
+        """(K, N): the same contrasts of other figures of the arms (A, N)."""
+        return _against_rest(values, self.arms.experiment, self.arm_size, self.arm)
 
     def subset(self, keep: Flags) -> "Contrasts":
         """The contrasts flagged in `keep` (K,), such as `is_training[contrasts.cluster]`."""
@@ -184,16 +190,12 @@ def build_contrasts(arms: ArmMoments) -> Contrasts:
     share_of_rest = 1 - size / total
     is_pair = np.bincount(experiment)[experiment] == 2
     # Of a pair, keeping the smaller arm avoids cancellation when the other is far larger.
-    by_size = np.lexsort((-size, experiment))
-    is_largest = np.zeros(len(size), dtype=bool)
-    is_largest[by_size[np.diff(experiment, prepend=-1) != 0]] = True
+    is_largest = _largest_arm(experiment, size) == np.arange(len(size))
     arm = np.flatnonzero(~(is_pair & is_largest) & (share_of_rest > 1e-9))
 
     has_control = np.bincount(experiment, arms.is_control)[experiment] > 0
     values = np.column_stack([arms.mean, has_control & ~arms.is_control])
-    values -= values[is_largest][experiment]
-    centre = group_sums(size[:, None] * values, experiment)[experiment] / total[:, None]
-    contrast = (values - centre)[arm] / share_of_rest[arm, None]
+    contrast = _against_rest(values, experiment, size, arm)
     return Contrasts(
         arms=arms,
         arm_size=size,
@@ -203,6 +205,18 @@ def build_contrasts(arms: ArmMoments) -> Contrasts:
         rest_size=(total - size)[arm],
         count=np.where(is_pair, 1.0, share_of_rest)[arm],
     )
+
+
+def _largest_arm(experiment: Ints, size: Floats) -> Ints:
+    """(A,): that of each arm's experiment."""
+    return np.lexsort((-size, experiment))[np.searchsorted(experiment, experiment)]
+
+
+def _against_rest(values: Floats, experiment: Ints, size: Floats, arm: Ints) -> Floats:
+    values = values - values[_largest_arm(experiment, size)]
+    total = np.bincount(experiment, size)[experiment]
+    centre = group_sums(size[:, None] * values, experiment)[experiment] / total[:, None]
+    return (values - centre)[arm] / (1 - size / total)[arm, None]
 
 
 def _arm_sizes(arms: ArmMoments) -> Floats:

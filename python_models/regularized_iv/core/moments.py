@@ -67,3 +67,10 @@ class ArmMoments:
             unknown=flags(self.unknown),
             supplied=flags(self.supplied),
         )
+
+
+def control_means(arms: ArmMoments, mean: Floats) -> Floats:
+    """(N,) over the control arms' units, from the arms' means (A, N). NaN where there are none."""
+    weight = (arms.has_units * arms.is_control * arms.n)[:, None] * ~np.isnan(mean)
+    total = np.where(weight.any(axis=0), weight.sum(axis=0), np.nan)
+    return (weight * np.nan_to_num(mean)).sum(axis=0) / total

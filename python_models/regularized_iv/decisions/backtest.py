@@ -1,56 +1,87 @@
 """riv_backtest: each method is fitted on most experiments and scored on the rest, fold by fold."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
+from scipy.special import erfcx
 
-from regularized_iv.analysis import Fit, fit_analysis
 from regularized_iv.core.contrasts import Contrasts
-from regularized_iv.core.folds import assign_folds
 from regularized_iv.core.linalg import diagonals
-from regularized_iv.core.moments import Floats
-from regularized_iv.decisions.effects import Effects
+from regularized_iv.core.moments import Floats, Labels
+from regularized_iv.decisions.effects import Effects, against_controls
+from regularized_iv.decisions.folds import Folds
 from regularized_iv.decisions.scores import HeldOut, launch_gain, sign_agreement
 from regularized_iv.decisions.slopes import usable_slopes
-from regularized_iv.decisions.spread import Spread
+from regularized_iv.decisions.spread import Spread, measure_spread
 
 _MEASURES = ("squared_error", "sign_agreement", "launch_gain")
 _FIGURES = ("value", "std_error", "value_min", "value_max")
 _BASELINES = ("best_single_driver", "zero")
-_FOLDS = 5
-# From here on, half of the experiments are enough to fit on, for a quarter of the work.
-_MANY_EXPERIMENTS = 4000
+# A squared error whose standard error is this many times the median method's is mostly noise.
+_NOISY = 2.0
 
 
-def backtest(fit: Fit, effects: Effects, spread: Spread) -> pd.DataFrame:
-    rows, n_experiments = [], len(np.unique(effects.control))
-    for method, coefficients in held_out_coefficients(fit, effects, spread).items():
-        figures = np.full((len(_MEASURES), len(_FIGURES)), np.nan)
+def backtest(folds: Folds, broken: Labels) -> pd.DataFrame:
+    """Experiments with an id in `broken` are not scored."""
+    effects = against_controls(folds.sample.arms)
+    effects = effects.subset(~pd.Index(effects.labels["experiment_id"]).isin(broken))
+    if not (len(effects) and folds.settings.drivers):
+        return pd.DataFrame()
+    spread = measure_spread(effects)
+    found = held_out_coefficients(folds, effects, spread)
+    figures = np.full((len(found), len(_MEASURES), len(_FIGURES)), np.nan)
+    for own, coefficients in zip(figures, found.values(), strict=True):
         if coefficients is not None:
-            figures[:] = [
-                _summary(ends, effects) for ends in _scores(coefficients, effects, spread)
-            ]
-        scored = 0 if coefficients is None else n_experiments
-        rows += [(method, name, *row, scored) for name, row in zip(_MEASURES, figures, strict=True)]
+            own[:] = [_summary(ends, effects) for ends in _scores(coefficients, effects, spread)]
+    _discount_luck(figures[:, 0])
+    n_experiments = len(np.unique(effects.control))
+    rows = [
+        (method, name, *row, 0 if coefficients is None else n_experiments)
+        for (method, coefficients), own in zip(found.items(), figures, strict=True)
+        for name, row in zip(_MEASURES, own, strict=True)
+    ]
     return pd.DataFrame(rows, columns=["method", "measure", *_FIGURES, "n_experiments"])
 
 
-def held_out_coefficients(fit: Fit, effects: Effects, spread: Spread) -> dict[str, Floats | None]:
+def held_out_coefficients(
+    folds: Folds, effects: Effects, spread: Spread
+) -> dict[str, Floats | None]:
     """For each method, (N, D + 1): each arm's slopes and intercept, from the other folds.
 
     They are those that predictions would use: zero along what is not identified. A method that
     identifies nothing in any fold has none.
     """
-    contrasts = fit.contrasts
-    fold = assign_folds(contrasts, _FOLDS if contrasts.experiment[-1] < _MANY_EXPERIMENTS else 2)
-    found = {name: np.zeros(effects.value.shape) for name in (*fit.estimators, *_BASELINES)}
-    for name in np.unique(fold) if np.ptp(fold) else ():
-        training = fit_analysis(contrasts.subset(fold != name), fit.settings)
-        held_out = np.isin(effects.cluster, contrasts.cluster[fold == name])
-        for method in map(training.using, fit.estimators):
-            if (beta := usable_slopes(method, spread).beta).any():
-                found[method.estimator][held_out] = np.append(beta, method.intercept(beta))
-        found["best_single_driver"][held_out, :-1] = _best_single_driver(training.contrasts)
+    methods = folds.settings.estimators_for(effects.arms.has_units)
+    found = {name: np.zeros(effects.value.shape) for name in (*methods, *_BASELINES)}
+    for is_held_out, has_driver, training in folds:
+        if training.obstacle:
+            continue
+        cells = np.ix_(is_held_out[effects.treated], np.append(has_driver, True))
+        own = spread
+        if not has_driver.all():
+            own = measure_spread(
+                replace(effects, arms=effects.arms.select(np.append(has_driver, True)))
+            )
+        for method in map(training.using, methods):
+            if (beta := usable_slopes(method, own).beta).any():
+                found[method.estimator][cells] = np.append(beta, method.intercept(beta))
+        found["best_single_driver"][cells] = np.append(_best_single_driver(training.contrasts), 0)
     return {name: rows if rows.any() or name == "zero" else None for name, rows in found.items()}
+
+
+def _discount_luck(squared_errors: Floats) -> None:
+    """Wild slopes multiply the noise, and can come out far below zero by chance.
+
+    No true squared error is negative, so such a score is replaced, in place, by the mean of what
+    it may be: a normal truncated at zero.
+    """
+    value, std_error = squared_errors[:, :2].T
+    if (std_error > 0).any():
+        is_noisy = std_error > _NOISY * np.median(std_error[std_error > 0])
+        z = value[is_noisy] / std_error[is_noisy]
+        mean = std_error[is_noisy] * (z + np.sqrt(2 / np.pi) / erfcx(-z / np.sqrt(2)))
+        squared_errors[np.ix_(is_noisy, np.not_equal(_FIGURES, "std_error"))] = mean[:, None]
 
 
 def _best_single_driver(training: Contrasts) -> Floats:

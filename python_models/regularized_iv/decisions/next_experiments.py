@@ -10,11 +10,47 @@ import pandas as pd
 from regularized_iv.analysis import Fit
 from regularized_iv.core.linalg import diagonals
 from regularized_iv.decisions.spread import Spread
+from regularized_iv.selection import Selection
 
 _SMALLEST_CHANGE = 2.0
+# In standard errors of a typical test: an effect on the outcome that would settle the matter.
+_CLEAR = 3.0
+_UNLIKELY = 0.02
 
 
-def next_experiments(fit: Fit, spread: Spread) -> pd.DataFrame:
+def next_experiments(fit: Fit, spread: Spread | None) -> pd.DataFrame:
+    """Tests that would tell the members of a group apart come first."""
+    if spread is None:
+        return pd.DataFrame()
+    rows = _narrowing(fit, spread).assign(separates_from=None)
+    if fit.selection and (tests := _separating(fit.selection)):
+        first = pd.DataFrame(tests).set_index("driver")
+        order = first.index.append(pd.Index(rows["driver"])).unique()
+        rows = first.combine_first(rows.set_index("driver")).reindex(order).reset_index()
+    return rows.assign(priority=np.arange(len(rows)) + 1)
+
+
+def _separating(selection: Selection) -> list[dict[str, object]]:
+    """For each likely member of a chosen group, a test that moves it and not the others.
+
+    The less likely come first, as they are the ones that tests have not moved alone.
+    """
+    chance, group, wide = selection.probability, selection.group, selection.wide
+    is_open = np.isin(group, group[selection.is_driver]) & (np.bincount(group)[group] > 1)
+    is_open &= (chance >= _UNLIKELY) & ~selection.is_dependent
+    clear = _CLEAR * np.sqrt(np.median(wide.variance[:, -1]))
+    return [
+        {
+            "driver": selection.names[metric],
+            "typical_change": clear * chance[metric] / abs(selection.estimate[metric] or np.nan),
+            "separates_from": ", ".join(selection.names[selection.peers(metric)]),
+        }
+        for metric in np.lexsort((chance, group, -selection.group_probability))
+        if is_open[metric]
+    ]
+
+
+def _narrowing(fit: Fit, spread: Spread) -> pd.DataFrame:
     axes, signal = spread.prior.inverse_basis / spread.unit, spread.prior.shape
     learned = signal * (spread.kept(spread.level) / spread.level[:, None]).sum(axis=0)
     # In the basis, a typical effect's noise variance is this, where it is one for each driver.
@@ -34,5 +70,4 @@ def next_experiments(fit: Fit, spread: Spread) -> pd.DataFrame:
             "status": fit.coefficients.status,
         }
     )
-    rows = rows.sort_values(["variance_reduction", "driver"], ascending=[False, True])
-    return rows.assign(priority=np.arange(len(rows)) + 1)
+    return rows.sort_values(["variance_reduction", "driver"], ascending=[False, True])

@@ -16,7 +16,7 @@ def scenario_effects(fit: Fit, scenarios: dict[str, Floats], spread: Spread | No
     effect = fit.effect(changes)
     is_far = effect.identified.copy()
     if spread is not None:
-        is_far &= spread.is_extrapolation(changes, np.zeros(len(changes)))
+        is_far &= spread.is_extrapolation(changes[:, : len(spread.unit)], np.zeros(len(changes)))
     messages = [
         " ".join(filter(None, [cause, _FAR if far else None])) or None
         for cause, far in zip(effect.causes, is_far, strict=True)

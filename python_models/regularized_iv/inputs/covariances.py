@@ -5,21 +5,25 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from regularized_iv.core.correlations import ROUNDING, all_possible, complete, nearest_possible
 from regularized_iv.core.linalg import blocks, diagonals, outer
 from regularized_iv.core.moments import Flags, Floats, Ints
 from regularized_iv.errors import InputError
 from regularized_iv.inputs.columns import labels, lookup, numbers, positions
-from regularized_iv.inputs.correlations import all_possible, complete, nearest_possible
+from regularized_iv.inputs.noise_correlations import NoiseCorrelations
 from regularized_iv.inputs.stats import ArmStats
 
 COVARIANCE_COLUMNS = ("experiment_id", "arm_id", "metric_a", "metric_b", "covariance")
 _CHUNK_ROWS = 500_000
-# Exports round their figures, so a correlation of one may arrive slightly above it.
-_ROUNDING = 2e-3
+# An arm of this many units counts as much in a pooled correlation as any larger one.
+_LARGE_ARM = 100
 
 
 def read_covariances(
-    frame: pd.DataFrame | None, stats: ArmStats, analysis: str | None
+    frame: pd.DataFrame | None,
+    correlations: NoiseCorrelations,
+    stats: ArmStats,
+    analysis: str | None,
 ) -> tuple[Floats, Flags, Flags]:
     """(A, M, M) covariances, which of them are unknown, and which came from given correlations.
 
@@ -34,9 +38,34 @@ def read_covariances(
             supplied[arm, a, b] = supplied[arm, b, a] = is_supplied & (a != b)
     diagonals(covariance)[:] = stats.variance
     unknown = np.empty_like(supplied)
+    correlation, is_given = correlations.between(stats.metrics)
     for rows in blocks(covariance):
+        is_missing = np.isnan(covariance[rows])
+        made = correlation * outer(np.sqrt(stats.variance[rows]))
+        np.copyto(covariance[rows], made, where=is_missing)
+        supplied[rows] |= is_missing & is_given
         unknown[rows] = _check_and_fill(covariance, stats, rows)
     return covariance, unknown, supplied
+
+
+def pool_correlations(frame: pd.DataFrame | None, stats: ArmStats, analysis: str | None) -> Floats:
+    """(M, M): each pair's mean correlation in the arms that give it, or NaN."""
+    size, sd = len(stats.metrics), np.sqrt(stats.variance)
+    total, weights = np.zeros((2, size * size))
+    for arm, a, b, value, _ in () if frame is None else _entries(frame, stats, analysis):
+        impossible = np.abs(value) > stats.largest_sd[arm, a] * stats.largest_sd[arm, b] * (
+            1 + ROUNDING
+        )
+        if impossible.any():
+            row = impossible.argmax()
+            raise _impossible_pair(stats, arm[row], a[row], b[row], value[row])
+        bound = sd[arm, a] * sd[arm, b]
+        weight = np.fmin(stats.n_units[arm], _LARGE_ARM) * (bound > 0)
+        correlation = np.divide(value, bound, out=np.zeros(len(arm)), where=bound > 0)
+        total += np.bincount(a * size + b, weight * correlation.clip(-1, 1), size * size)
+        weights += np.bincount(a * size + b, weight, size * size)
+    pooled = (total / np.where(weights > 0, weights, np.nan)).reshape(size, size)
+    return np.fmax(pooled, pooled.T)
 
 
 def _entries(
@@ -81,7 +110,7 @@ def _store(covariance: Floats, stats: ArmStats, arm: Ints, a: Ints, b: Ints, val
     earlier = covariance[arm, a, b]
     covariance[arm, a, b] = value
     stored = covariance[arm, b, a] = covariance[arm, a, b]
-    slack = _ROUNDING * stats.largest_sd[arm, a] * stats.largest_sd[arm, b]
+    slack = ROUNDING * stats.largest_sd[arm, a] * stats.largest_sd[arm, b]
     refuse(
         (np.abs(earlier - value) > slack) | (np.abs(stored - value) > slack),
         "conflicting covariances. Keep one row for each pair, and variances equal to arm_stats.",
@@ -92,17 +121,10 @@ def _check_and_fill(covariance: Floats, stats: ArmStats, rows: slice) -> Flags:
     block = covariance[rows]
     sd = np.sqrt(stats.variance[rows])
     bound = outer(sd)
-    impossible = np.abs(block) > outer(stats.largest_sd[rows]) * (1 + _ROUNDING)
+    impossible = np.abs(block) > outer(stats.largest_sd[rows]) * (1 + ROUNDING)
     if impossible.any():
         arm, a, b = np.argwhere(impossible)[0]
-        raise _pair_error(
-            stats,
-            rows.start + arm,
-            a,
-            b,
-            f"an impossible correlation: covariance {block[arm, a, b]:.4g} with standard "
-            f"deviations {sd[arm, a]:.4g} and {sd[arm, b]:.4g}. Correct one of them.",
-        )
+        raise _impossible_pair(stats, rows.start + arm, a, b, block[arm, a, b])
     unknown = np.isnan(block) & (bound > 0)
     np.copyto(block, 0, where=unknown | (bound == 0))
     np.clip(block, -bound, bound, out=block)
@@ -117,7 +139,7 @@ def _check_and_fill(covariance: Floats, stats: ArmStats, rows: slice) -> Flags:
 def _refuse_impossible(correlation: Floats, unknown: Flags, stats: ArmStats, first: int) -> None:
     values, vectors = np.linalg.eigh(correlation)
     # Where only a singular matrix is possible, completion nears it slowly.
-    faulty = values[:, 0] < -_ROUNDING * np.where(unknown.any(axis=(1, 2)), 10, 1)
+    faulty = values[:, 0] < -ROUNDING * np.where(unknown.any(axis=(1, 2)), 10, 1)
     if faulty.any():
         arm = int(faulty.argmax())
         involved = np.sort(np.argsort(-np.abs(vectors[arm, :, 0]))[:3])
@@ -126,6 +148,15 @@ def _refuse_impossible(correlation: Floats, unknown: Flags, stats: ArmStats, fir
             f"{stats.place(first + arm)} have correlations that are impossible together. "
             "Compute all covariances on the same units, or correct the given correlations."
         )
+
+
+def _impossible_pair(stats: ArmStats, arm: int, a: int, b: int, covariance: float) -> InputError:
+    sd = np.sqrt(stats.variance[arm])
+    problem = (
+        f"an impossible correlation: covariance {covariance:.4g} with standard "
+        f"deviations {sd[a]:.4g} and {sd[b]:.4g}. Correct one of them."
+    )
+    return _pair_error(stats, arm, a, b, problem)
 
 
 def _pair_error(stats: ArmStats, arm: int, a: int, b: int, problem: str) -> InputError:

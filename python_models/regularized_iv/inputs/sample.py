@@ -11,9 +11,9 @@ from regularized_iv.core.linalg import blocks
 from regularized_iv.core.moments import ArmMoments, Floats, Ints
 from regularized_iv.errors import InputError
 from regularized_iv.inputs.columns import labels, require_columns
-from regularized_iv.inputs.controls import CONTROL_ARMS
 from regularized_iv.inputs.covariances import COVARIANCE_COLUMNS, read_covariances
 from regularized_iv.inputs.covariates import adjust
+from regularized_iv.inputs.noise_correlations import NoiseCorrelations
 from regularized_iv.inputs.shared_controls import find_copies, link_experiments, merge_copies
 from regularized_iv.inputs.stats import STATS_COLUMNS, ArmStats, read_stats
 from regularized_iv.settings import Settings, check_choices
@@ -25,6 +25,7 @@ class Frames:
     covariances: pd.DataFrame | None  # not filtered, since a copy may not fit in memory
     analysis: str | None
     left_out: dict[str, str] = field(default_factory=dict)  # whole experiments, and why
+    correlations: NoiseCorrelations = field(default_factory=NoiseCorrelations)
 
 
 @dataclass(frozen=True)
@@ -80,8 +81,8 @@ def read_sample(frames: Frames, settings: Settings, *, with_outcome: bool = True
     """Moments of the drivers, then of the outcome."""
     roles = {"outcome": (settings.outcome,) * with_outcome, "driver": settings.drivers}
     covariates = settings.covariates
-    controls = CONTROL_ARMS if settings.control_arms is None else settings.control_arms
-    stats = read_stats(frames.stats, (*settings.drivers, *roles["outcome"], *covariates), controls)
+    metrics = (*settings.drivers, *roles["outcome"], *covariates)
+    stats = read_stats(frames.stats, metrics, settings.control_arms)
     reason = _reasons(stats, roles | {"covariate": covariates})
     whole = np.array([frames.left_out.get(name, "") for name in stats.experiment_id], dtype=str)
     reason = np.where(whole == "", reason, whole)
@@ -94,8 +95,10 @@ def read_sample(frames: Frames, settings: Settings, *, with_outcome: bool = True
         }
     )[reason != ""]
     # An arm with no peer gives no contrast, but unit-level OLS and LIML still use its spread.
-    stats = _drop_rounding_error(stats.subset(np.isin(reason, ["", "one_arm"])))
-    covariance, unknown, supplied = read_covariances(frames.covariances, stats, frames.analysis)
+    stats = drop_rounding_error(stats.subset(np.isin(reason, ["", "one_arm"])))
+    covariance, unknown, supplied = read_covariances(
+        frames.covariances, frames.correlations, stats, frames.analysis
+    )
     n = stats.n.min(axis=1)
     count_gap = (1 - stats.n / stats.n.max(axis=1, keepdims=True)).max(axis=0, initial=0)
     if count_gap.any():
@@ -143,7 +146,7 @@ def _reasons(stats: ArmStats, roles: dict[str, tuple[str, ...]]) -> np.ndarray:
     return np.select(list(missing.values()), list(missing), "")
 
 
-def _drop_rounding_error(stats: ArmStats) -> ArmStats:
+def drop_rounding_error(stats: ArmStats) -> ArmStats:
     """Make a constant metric exactly so: a difference with no noise would look certain."""
     size = np.abs(stats.mean)
     variance = np.where(np.sqrt(stats.variance) <= 1e-13 * size, 0, stats.variance)

@@ -10,7 +10,7 @@ import pandas as pd
 from regularized_iv.core.moments import Flags, Floats, Ints, Labels
 from regularized_iv.errors import InputError
 from regularized_iv.inputs.columns import index_arms, labels, lookup, numbers
-from regularized_iv.inputs.controls import choose_controls
+from regularized_iv.inputs.controls import CONTROL_ARMS, choose_controls
 from regularized_iv.settings import check_choices
 
 STATS_COLUMNS = ("experiment_id", "arm_id", "metric", "n", "mean", "variance")
@@ -39,7 +39,7 @@ class ArmStats:
         """Allows for rounding: a constant metric's covariances do not come out as exactly zero."""
         return np.sqrt(self.variance) + 1e-11 * np.abs(self.mean)
 
-    def subset(self, keep: Flags) -> Self:
+    def subset(self, keep: Flags | Ints) -> Self:
         return replace(self, **{f.name: getattr(self, f.name)[keep] for f in fields(self)[2:]})
 
     def place(self, arm: int) -> str:
@@ -53,7 +53,7 @@ class ArmStats:
 
 
 def read_stats(
-    frame: pd.DataFrame, metrics: tuple[str, ...], control_arms: tuple[str, ...]
+    frame: pd.DataFrame, metrics: tuple[str, ...], control_arms: tuple[str, ...] | None
 ) -> ArmStats:
     arm, experiment, experiment_ids, arm_id = index_arms(frame)
     _check_size(experiment, experiment_ids)
@@ -76,7 +76,9 @@ def read_stats(
         has_units=bool((grid[..., 0] > 0).any() or not np.isnan(values[wanted, 0]).any()),
         experiment_id=experiment_ids[experiment],
         arm_id=arm_id,
-        is_control=choose_controls(experiment, arm_id, marks, control_arms),
+        is_control=choose_controls(
+            experiment, arm_id, marks, CONTROL_ARMS if control_arms is None else control_arms
+        ),
         control_group=_control_groups(frame, arm, len(arm_id)),
         n_units=n_units,
         n=grid[..., 0],

@@ -5,6 +5,8 @@ import numpy as np
 from regularized_iv.core.linalg import outer, scales
 from regularized_iv.core.moments import Flags, Floats
 
+# Exports round their figures, so a correlation of one may arrive slightly above it.
+ROUNDING = 2e-3
 _TOLERANCE = 1e-9
 _STEPS = 100
 

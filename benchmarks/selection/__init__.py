@@ -1,0 +1,1 @@
+"""Measures the choice of drivers among many candidates. See docs/candidates.md."""

@@ -1,0 +1,80 @@
+"""What choosing among the candidates left open."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from regularized_iv.checks.check import INFO, MOST_NAMED, PASS, WARN, Check, few
+from regularized_iv.checks.noise import GIVE_COVARIANCES
+from regularized_iv.selection import Selection
+from regularized_iv.selection.groups import CHOSEN, RESOLVED
+
+
+def chosen_drivers(selection: Selection) -> Iterator[Check]:
+    named, outcome = selection.wide.n_named, selection.wide.metrics[-1]
+    chosen, total = selection.drivers[named:], len(selection.names) - named
+    if chosen:
+        grade = (
+            INFO,
+            f"Of {total:,} candidates, the experiments point to {few(chosen, MOST_NAMED)}.",
+        )
+    else:
+        message = (
+            f"No driver was chosen: the experiments do not show that any of the {total:,} "
+            f"candidates acts on {outcome}. That does not prove that none does. Add experiments "
+            "that move them, or name a driver to estimate it anyway."
+        )
+        grade = INFO if named else WARN, message
+    yield Check("chosen_drivers", None, len(chosen), *grade)
+
+
+def constant_candidates(selection: Selection) -> Iterator[Check]:
+    """Reported only when found."""
+    named = selection.wide.n_named
+    if len(constant := selection.names[named:][~selection.varies[named:]]):
+        message = (
+            f"No experiment shows a difference between arms in {few(constant, MOST_NAMED)}, which "
+            "cannot be chosen. Check how they are computed."
+        )
+        yield Check("constant_candidates", None, len(constant), INFO, message)
+
+
+def unknown_noise(selection: Selection) -> Iterator[Check]:
+    """Reported only when found."""
+    if not selection.has_known_noise:
+        message = (
+            f"Some candidates lack covariances with {selection.wide.metrics[-1]}, so the ranking "
+            f"takes them from the small effects, which are mostly noise. {GIVE_COVARIANCES}"
+        )
+        yield Check("unknown_noise", None, np.nan, WARN, message)
+
+
+def uncertain_driver(selection: Selection) -> Iterator[Check]:
+    """For every candidate, since a scenario may change one that was not chosen."""
+    for metric in range(selection.wide.n_named, len(selection.names)):
+        name, chance = selection.names[metric], selection.probability[metric]
+        found = f"{name} acts directly with a probability of {chance:.2f}"
+        peers = few(selection.names[selection.peers(metric)])
+        if selection.is_dependent[metric] and peers:
+            message = (
+                f"{name} is an exact combination of {peers}, so no experiment can tell them apart. "
+                "Leave one of them out of the candidates."
+            )
+        elif peers and selection.group_probability[metric] >= CHOSEN:
+            message = (
+                f"{found}: the experiments cannot tell it from {peers}. "
+                "riv_next_experiments lists the tests that would."
+            )
+        elif not selection.is_driver[metric]:
+            message = f"{found}, and was not chosen. Name it as a driver to estimate its effect."
+        else:
+            message = f"{found}." + " Run experiments that move it." * bool(chance < RESOLVED)
+        is_sure = chance >= RESOLVED and not peers
+        yield Check("uncertain_driver", name, chance, PASS if is_sure else WARN, message)
+
+
+OF_CHOICE = (chosen_drivers, constant_candidates, unknown_noise, uncertain_driver)
+
+
+def check_choice(selection: Selection) -> list[Check]:
+    return [found for check in OF_CHOICE for found in check(selection)]
