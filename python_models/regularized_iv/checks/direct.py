@@ -58,7 +58,11 @@ def direct_effects(estimation: Estimation) -> Iterator[Check]:
     )
     is_large = share > _LARGE_SHARE and test.dispersion > _LARGE_DISPERSION
     if is_large or estimation.default == "liml":
-        grade = WARN, f"{found}, enough to bias the estimate. Add the driver that carries them."
+        remedy = (
+            "Check the experiments that shift it most in riv_influence. If they are sound, add the "
+            "driver that carries these effects."
+        )
+        grade = WARN, f"{found}, enough to bias the estimate. {remedy}"
     else:
         grade = INFO, f"{found}, which the interval allows for."
     yield Check("direct_effects", None, test.p_value, *grade)

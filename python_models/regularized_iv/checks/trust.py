@@ -10,11 +10,14 @@ from regularized_iv.core.linalg import ratio
 from regularized_iv.core.moments import Ints
 from regularized_iv.estimation import Estimation
 
+# In standard errors. A second or third driver that moved this far is named too.
+_CLEAR_MOVE = 3.0
+
 
 def set_aside(estimation: Estimation) -> Iterator[Check]:
     found = np.flatnonzero(estimation.adaptive.trust.is_set_aside)
     if not len(found):
-        yield Check("set_aside", None, 0, PASS, "No experiment clearly disagrees with the rest.")
+        yield Check("set_aside", None, 0, PASS, "No experiment is set aside.")
         return
     notes = _oddities(estimation, found)
     listed = "; ".join(notes[:MOST_NAMED]) + "; ..." * (len(notes) > MOST_NAMED)
@@ -42,8 +45,11 @@ def _oddities(estimation: Estimation, experiments: Ints) -> list[str]:
 
     order, notes = np.argsort(-np.abs(off)), []
     for k in order[np.sort(np.unique(contrasts.experiment[order], return_index=True)[1])]:
-        number, j = contrasts.experiment[k], np.abs(moves[k]).argmax()
+        number, (j, *others) = contrasts.experiment[k], np.argsort(-np.abs(moves[k]))
         moved = f"{estimation.drivers[j]} moved by {moves[k, j]:+.1f} standard errors"
+        for j in others[:2]:
+            if abs(moves[k, j]) > _CLEAR_MOVE:
+                moved += f", {estimation.drivers[j]} by {moves[k, j]:+.1f}"
         if fitted.trust.is_mislogged[number]:
             what = f"{moved} and {outcome} did not follow, as if its logging changed"
         else:
