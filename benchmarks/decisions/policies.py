@@ -63,7 +63,7 @@ class Archive:
         return measure(self.effects(rng), self.metrics, self.loadings, rng, "past", spread)
 
     def fit(self, tests: Tests, **options: Any) -> FitResult:
-        roles = {"drivers": self.metrics[: len(self.world.slopes)]}
+        roles: dict[str, Any] = {"drivers": self.metrics[: len(self.world.slopes)]}
         if self.has_candidates:
             roles = {"drivers": [], "candidates": self.metrics[:-1]}
         return tests.fit(estimators=["adaptive"], **roles | {"compare_to": RULES} | options)
@@ -105,6 +105,10 @@ HELD_OUT = {
     "40 tests": Archive(World(tests=40, slopes=(0.5, 0.3), spread=3, tails="normal")),
     "many mislogged": Archive(
         World(tests=400, slopes=(0.3, 0.4), spread=2), mislogged=0.05, outages=0.01
+    ),
+    "25 candidates": Archive(World(tests=500, spread=3), has_candidates=True, idle=21),
+    "25 candidates, broken": Archive(
+        World(tests=300, spread=3), 0.01, 0.02, 0.03, has_candidates=True, idle=21
     ),
     "outages look good": Archive(World(tests=500, slopes=(-0.8, 0.3), spread=2), outages=0.04),
 }

@@ -35,5 +35,6 @@ def run(draws: int, rng: np.random.Generator) -> pd.DataFrame:
     found = {
         name: pd.DataFrame([errors(archive, rng) for _ in range(draws)]).mean()
         for name, archive in (WORLDS | HELD_OUT).items()
+        if not archive.has_candidates
     }
     return pd.DataFrame(found).T

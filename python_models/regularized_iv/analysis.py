@@ -65,6 +65,10 @@ class Fit:
         """The same analysis under another estimator."""
         return self if estimator == self.estimator else replace(self, estimator=estimator)
 
+    def with_checks(self, checks: Iterable[Check]) -> "Fit":
+        """The same answers, judged by further checks on the inputs."""
+        return replace(self, _checks=replace(self._checks, given=[*self.input_checks, *checks]))
+
     def effect(self, changes: Floats) -> "Effect":
         """What each row of `changes` (N, D) to the drivers does to the outcome.
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from regularized_iv.analysis import Fit
+from regularized_iv.checks import Check
 from regularized_iv.core.linalg import ratio
 from regularized_iv.core.moments import ArmMoments, Flags, Floats
 from regularized_iv.decisions.arm_effects import arm_effects
@@ -55,6 +56,15 @@ class FitResult:
             return str(self.fit.obstacle)
         shown = ["driver", "estimate", "ci_lower", "ci_upper", "status", "warnings"]
         return self.coefficients[shown].to_string(index=False)
+
+    def with_checks(self, checks: list[Check]) -> "FitResult":
+        """The same result, judged by further checks on its inputs."""
+        if not checks:
+            return self
+        fit, readers = self.fit.with_checks(checks), (self._read_drivers, self._read_sample)
+        return FitResult(
+            self.analysis, fit, self.sample, *readers, self._scenarios, self._compare_to
+        )
 
     @cached_property
     def driver_ranking(self) -> pd.DataFrame:
@@ -111,7 +121,7 @@ class FitResult:
 
     @cached_property
     def backtest(self) -> pd.DataFrame:
-        if not len(self._effects) or (self.fit.obstacle and self.fit.settings.drivers):
+        if not self._has_data:
             return self._table("backtest", None)
         broken = self._effects.labels["experiment_id"][~self._is_trusted]
         return self._table("backtest", backtest(self._folds, broken))
@@ -127,6 +137,11 @@ class FitResult:
     def next_experiments(self) -> pd.DataFrame:
         return self._table("next_experiments", next_experiments(self.fit, self._spread))
 
+    @property
+    def _has_data(self) -> bool:
+        """A fit that chose no driver has an obstacle, but its folds may choose some."""
+        return bool(len(self._effects)) and not (self.fit.obstacle and self.fit.settings.drivers)
+
     @cached_property
     def _folds(self) -> Folds:
         return split(self.fit, self.sample, self._read_sample)
@@ -137,10 +152,9 @@ class FitResult:
 
     @cached_property
     def policy_comparison(self) -> pd.DataFrame:
-        if not self._spread:
-            return self._table("policy_comparison", None)
-        rules = {name: against_controls(arms) for name, arms in self._compare_to.items()}
-        rows = policy_comparison(self.fit, self._effects, self.sample.number, rules)
+        rows = (
+            policy_comparison(self.fit, self._folds, self._compare_to) if self._has_data else None
+        )
         return self._table("policy_comparison", rows)
 
     @cached_property

@@ -137,3 +137,20 @@ def test_a_joint_fit_that_agrees_leaves_an_edge_ok():
     edge = causal_graph(results).set_index("cause").loc["cause"]
     assert (edge.edge_analysis, edge.status) == ("y", "ok")
     assert pd.isna(edge.disputed_by)
+
+
+def test_an_echo_that_is_not_chosen_among_candidates_is_doubtful():
+    tests = with_echo(2)
+    alone = tests.fit(analysis="alone", drivers=["echo"])
+    search = tests.fit(analysis="search", drivers=[], candidates="all")
+    assert causal_graph([alone]).status.tolist() == ["ok"]
+    rows = causal_graph([alone, search]).set_index("cause")
+    assert rows.status.to_dict() == {"cause": "ok", "echo": "doubtful"}
+    assert rows.disputed_by["echo"] == "search"
+
+
+def test_a_candidate_that_acts_through_a_chosen_driver_has_no_direct_edge(tests):
+    search = tests.fit(outcome="d", drivers=[], candidates=["a", "b", "c"])
+    rows = causal_graph([search, *graph(tests, "d b", "c a b")[1]]).set_index(["cause", "effect"])
+    assert np.isnan(rows.edge_effect["b", "d"])
+    assert rows.total_effect["b", "d"] == pytest.approx(1.2, abs=0.1)

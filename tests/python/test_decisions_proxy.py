@@ -151,3 +151,27 @@ def test_a_metric_may_be_called_proxy_but_must_exist(tests):
     assert rows.policy.tolist() == ["proxy", "outcome", "proxy (metric)"]
     with pytest.raises(InputError, match="Unknown metric 'visits'"):
         ARCHIVE.fit(tests, compare_to="visits")
+
+
+def test_with_candidates_the_proxy_has_the_chosen_drivers():
+    archive = Archive(World(tests=300, spread=4), has_candidates=True, idle=6)
+    rows = compare(archive, np.random.default_rng(0))
+    assert weights(fit_archive(archive)).columns.tolist() == ["x1", "x2", "x3"]
+    assert rows.gain["proxy"] == pytest.approx(rows.past["proxy"], abs=3 * rows.std_error["proxy"])
+    assert rows.gap_ci_upper["x2"] < 0
+
+
+def test_with_no_driver_chosen_the_other_rules_are_still_scored():
+    result = fit_archive(Archive(World(tests=200, slopes=(0, 0), spread=4), has_candidates=True))
+    assert result.proxy_weights.empty
+    assert result.policy_comparison.gain[1:].notna().all()
+
+
+def test_noise_correlations_stand_in_for_a_rules_covariances(tests, result):
+    is_echo = (tests.covariances[["metric_a", "metric_b"]] == "echo").any(axis=1)
+    given = tests.covariances[is_echo].drop(columns=ARM).drop_duplicates()
+    found = ARCHIVE.fit(
+        replace(tests, covariances=tests.covariances[~is_echo]),
+        noise_correlations=given.rename(columns={"covariance": "correlation"}),
+    )
+    pd.testing.assert_frame_equal(found.policy_comparison, result.policy_comparison)

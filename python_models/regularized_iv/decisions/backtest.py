@@ -1,6 +1,5 @@
 """riv_backtest: each method is fitted on most experiments and scored on the rest, fold by fold."""
 
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -60,9 +59,7 @@ def held_out_coefficients(
         cells = np.ix_(is_held_out[effects.treated], np.append(has_driver, True))
         own = spread
         if not has_driver.all():
-            own = measure_spread(
-                replace(effects, arms=effects.arms.select(np.append(has_driver, True)))
-            )
+            own = measure_spread(effects.select(has_driver))
         for method in map(training.using, methods):
             if (beta := usable_slopes(method, own).beta).any():
                 found[method.estimator][cells] = np.append(beta, method.intercept(beta))

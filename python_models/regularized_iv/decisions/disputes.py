@@ -26,7 +26,7 @@ def dispute(own: Fit, driver: str, analyses: Sequence[Analysis]) -> Dispute:
 
 def considered(fit: Fit) -> set[str]:
     """The metrics that the analysis holds fixed, or found no need to."""
-    return {*fit.settings.drivers, *getattr(fit.settings, "candidates", ())}
+    return {*fit.settings.drivers, *fit.settings.candidates}
 
 
 def _verdict(own: Fit, driver: str, other: Fit) -> str:

@@ -54,6 +54,10 @@ class Effects:
     def subset(self, keep: Flags) -> "Effects":
         return replace(self, treated=self.treated[keep], control=self.control[keep])
 
+    def select(self, drivers: Flags) -> "Effects":
+        """The same effects on the flagged drivers (D,) and the outcome."""
+        return replace(self, arms=self.arms.select(np.append(drivers, True)))
+
     def noise(self) -> Floats:
         """(N, M, M), with missing covariances at the values that stand for them."""
         noise = np.empty((len(self), *self.arms.covariance.shape[1:]))

@@ -29,7 +29,7 @@ def causal_graph(results: Sequence[Analysis], confidence_level: float = 0.95) ->
 
 
 def cycle_checks(link: Link, links: Sequence[Link]) -> list[Check]:
-    """For one of a project's analyses. It needs no fit, so can be among the fit's inputs."""
+    """For one of a project's analyses. With candidates, a link's drivers are those of its fit."""
     reach, (outcome, drivers) = _reach(links), link
     if not reach[outcome].intersection(drivers):
         return []
@@ -37,7 +37,7 @@ def cycle_checks(link: Link, links: Sequence[Link]) -> list[Check]:
     message = (
         f"The analyses form a cycle among {', '.join(loop)}: each is both a cause and an effect "
         "of the others, so a coefficient may measure the reverse effect. Remove the driver that "
-        "points backward."
+        "points backward, or leave it out of the candidates."
     )
     return [Check(CYCLE, None, len(loop), WARN, message)]
 

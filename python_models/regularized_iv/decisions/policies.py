@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri, stdtrit
 
-from regularized_iv.analysis import Fit, fit_analysis
-from regularized_iv.core.folds import assign_folds
+from regularized_iv.analysis import Fit
 from regularized_iv.core.linalg import group_sums, ratio
-from regularized_iv.core.moments import Flags, Floats, Ints
-from regularized_iv.decisions.effects import Effects
-from regularized_iv.decisions.proxy import Proxy, learn_proxy, nearest_size, round_sizes
+from regularized_iv.core.moments import ArmMoments, Flags, Floats, Ints
+from regularized_iv.decisions.effects import Effects, against_controls
+from regularized_iv.decisions.folds import Folds
+from regularized_iv.decisions.proxy import learn_proxy, nearest_size, round_sizes
 from regularized_iv.decisions.scores import HeldOut, launch_gain
 from regularized_iv.status import policy_status
 
@@ -51,24 +51,17 @@ class Mean:
     ci_upper: float = np.nan
 
 
-def policy_comparison(
-    fit: Fit, effects: Effects, number: Ints, compare_to: Mapping[str, Effects]
-) -> pd.DataFrame:
-    """`number` is each arm's experiment in the fit.
-
-    `compare_to` holds, for each metric, the effects on it and on the outcome.
-    """
-    sizes, folds, fold = round_sizes(effects), [], assign_folds(fit.contrasts, 5)
-    for name in np.unique(fold) if np.ptp(fold) else ():
-        training = fit_analysis(fit.contrasts.subset(fold != name), fit.settings)
-        held_out = np.isin(effects.cluster, fit.contrasts.cluster[fold == name])
-        trusted = effects.subset(~held_out & ~training.is_set_aside[number[effects.treated]])
-        folds.append((held_out, learn_proxy(training, trusted, sizes)))
+def policy_comparison(fit: Fit, folds: Folds, compare_to: Mapping[str, ArmMoments]) -> pd.DataFrame:
+    """`compare_to` holds, for each metric, its moments and the outcome's."""
+    effects = against_controls(folds.sample.arms)
+    if not len(effects):
+        return pd.DataFrame()
     # A second control is nothing to launch.
     is_scored = effects.is_treated | ~effects.is_treated.any()
-    proxy = _proxy_gains(effects, sizes, folds)
+    proxy = _proxy_gains(effects, folds)
     rules: list[tuple[str, str | None, Gains, Gains]] = [(PROXY, None, proxy, proxy)]
-    for name, own in [(OUTCOME, effects), *compare_to.items()]:
+    others = [(name, against_controls(arms)) for name, arms in compare_to.items()]
+    for name, own in [(OUTCOME, effects), *others]:
         column = -1 if own is effects else 0
         gains, untested = (_metric_gains(own, column, z, effects) for z in (_SIGNIFICANT, 0))
         is_taken = own is not effects and name in (PROXY, OUTCOME)
@@ -119,20 +112,27 @@ def _gains(effects: Effects, weights: Floats, intercept: Floats | float = 0, z: 
     return Gains(value, np.abs(value - lowest), np.zeros(len(value)))
 
 
-def _proxy_gains(effects: Effects, sizes: Floats, folds: list[tuple[Flags, Proxy]]) -> Gains:
+def _proxy_gains(effects: Effects, folds: Folds) -> Gains:
     """An arm in a fold that learned nothing is not launched."""
-    if not any(proxy.weights.any() for _, proxy in folds):
+    sizes, has_proxy = round_sizes(effects), False
+    size, gains, is_held_out = nearest_size(effects, sizes), [], []
+    for fold in folds:
+        held_out = fold.is_held_out[effects.treated]
+        is_broken = fold.fit.is_set_aside[folds.sample.number[effects.treated]]
+        trusted = effects.subset(~held_out & ~is_broken).select(fold.has_driver)
+        proxy = learn_proxy(fold.fit, trusted, sizes)
+        weights = np.zeros(effects.value.shape)
+        weights[:, :-1][:, fold.has_driver] = proxy.weights[size]
+        gains.append(_gains(effects, weights, proxy.intercept[size]))
+        is_held_out.append(held_out)
+        has_proxy |= bool(proxy.weights.any())
+    if not has_proxy:
         return Gains(np.full(len(effects), np.nan), *np.zeros((2, len(effects))))
-    size = nearest_size(effects, sizes)
-    gains = [
-        _gains(effects, np.pad(proxy.weights, [(0, 0), (0, 1)])[size], proxy.intercept[size])
-        for _, proxy in folds
-    ]
-    own = np.argmax([held_out for held_out, _ in folds], axis=0), np.arange(len(effects))
+    own = np.argmax(is_held_out, axis=0), np.arange(len(effects))
     values, slacks = np.array([each.value for each in gains]), np.array([e.slack for e in gains])
     # Each fold helps to train the others' weights, which ties their gains together. Their
     # covariance is at most the variance that training causes, here by the jackknife.
-    unsteadiness = np.minimum((len(folds) - 1) * values.var(axis=0), (values**2).mean(axis=0))
+    unsteadiness = np.minimum((len(gains) - 1) * values.var(axis=0), (values**2).mean(axis=0))
     return Gains(values[own], slacks[own], unsteadiness)
 
 

@@ -6,7 +6,7 @@
 (Tripuraneni et al. 2024). The weights near the coefficients as tests grow.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -82,7 +82,7 @@ def _weights(fit: Fit, trusted: Effects, sizes: Floats) -> Floats:
     if not used.any():
         return weights
     if not used.all():
-        spread = measure_spread(replace(trusted, arms=trusted.arms.select(np.append(used, True))))
+        spread = measure_spread(trusted.select(used))
     level_of_one = np.median(spread.level * _units_per_arm(trusted))
     weights[:, used] = spread.weights(beta[used], level_of_one / sizes)
     return weights
