@@ -12,6 +12,14 @@
         "drivers": ["active_days"],
         "covariates": ["active_days_before"],
     } %}
+    {% set search = {
+        "name": "what_drives_retention",
+        "outcome": "active_days",
+        "candidates": "all",
+        "except": ["ad_revenue"],
+        "covariates": ["active_days_before"],
+        "compare_to": ["messages_opened"],
+    } %}
     {% set stricter_filter = {
         "name": "stricter_filter",
         "analysis": "retention",
@@ -21,10 +29,32 @@
         {
             "riv_assignments": "{{ ref('regularized_iv', 'riv_demo_assignments') }}",
             "riv_outcomes": "{{ ref('regularized_iv', 'riv_demo_outcomes') }}",
-            "riv_analyses": [retention, revenue],
+            "riv_analyses": [retention, revenue, search],
             "riv_scenarios": [stricter_filter],
         }
     ) %}
+{% endmacro %}
+
+
+{# Metrics that act on nothing, with how far each follows [spam_seen, good_mail_blocked]. Those
+   that follow one are its echoes: tests that move it move them too. #}
+{% macro riv_demo_bystanders() %}
+    {% set metrics = {
+        "spam_reports": [0.6, 0],
+        "messages_deleted": [0.9, 0],
+        "senders_blocked": [0.4, 0],
+        "unsubscribes": [0.5, 0],
+        "inbox_size": [1, -1],
+        "messages_opened": [-0.5, -1],
+        "junk_folder_visits": [0, 1.5],
+        "marked_not_spam": [0, 2],
+        "searches": [0.2, 1],
+        "help_page_views": [0.3, 1.2],
+    } %}
+    {% for name in "messages_sent replies forwards drafts attachments contacts_added labels_made filters_made stars snoozes archives prints calendar_opens chats settings_views theme_changes notification_taps shortcuts_used".split() %}
+        {% do metrics.update({name: [0, 0]}) %}
+    {% endfor %}
+    {{ return(metrics) }}
 {% endmacro %}
 
 
@@ -56,6 +86,7 @@
             any_value(ci_upper) filter (estimator = 'adaptive')
         from {{ ref("regularized_iv", "riv_demo_truth") }} as truth
         inner join {{ ref("regularized_iv", "riv_estimator_comparison") }} using (analysis, driver)
+        where analysis <> 'what_drives_retention'
         group by all
         order by truth.outcome, truth.true_effect desc
     {% endset %}
@@ -71,4 +102,11 @@
     ] %}
     {% do print(header | format(*names)) %}
     {% for row in run_query(query) %} {% do print(line | format(*row)) %} {% endfor %}
+    {% set ranking = run_query(
+        "select driver, probability from "
+        ~ ref("regularized_iv", "riv_driver_ranking")
+        ~ " where analysis= 'what_drives_retention' order by rank"
+    ) %}
+    {% do print("\nOf %d metrics, the likeliest to act on active_days:" % ranking | length) %}
+    {% for row in ranking.rows[:3] %} {% do print("%-18s %4.2f" | format(*row)) %} {% endfor %}
 {% endmacro %}

@@ -19,6 +19,7 @@ def model(dbt: Any, session: Any) -> pd.DataFrame:
         dbt.ref("int_riv__histories"),
         dbt.ref("riv_periods"),
         dbt.ref("int_riv__moments"),
+        dbt.ref("int_riv__correlations"),
     )
     # Not read, but whoever selects the results expects the moments behind them too.
     dbt.ref("riv_arm_stats")

@@ -63,6 +63,22 @@ def _against_hand_written(*warehouses: Warehouse) -> Rows:
         ]
 
 
+def candidates() -> Rows:
+    yield ["Input", "Hand-written (s)", "Our models (s)", "`dbt run` (s)", "Peak memory (GB)"]
+    analysis = {"name": "wide", "outcome": "m0", "candidates": "all"}
+    for warehouse in [
+        Warehouse(4 * M, 2 * M // 5, metrics=100),
+        Warehouse(2 * M, M // 5, metrics=201),
+    ]:
+        with project_over(warehouse) as project:
+            # Its time grows with the square of the number of metrics.
+            theirs = peer("hand_written", project).seconds if warehouse.metrics <= 100 else None
+            ours = project.moments(warehouse.settings() | {"riv_analyses": [analysis]})
+            cost = project.dbt("run")
+        figures = [theirs, ours, cost.seconds, cost.gigabytes]
+        yield [str(warehouse), *("" if each is None else f"{each:.1f}" for each in figures)]
+
+
 def memory() -> Rows:
     yield ["Input", "Analyses", "Metrics in each", "Memory limit", "Seconds"]
     for warehouse, analyses, size, limit in [
@@ -130,7 +146,7 @@ def _gap_to_full_refresh(project: Project) -> float:
         return float((rerun / connection.sql(query).df() - 1).abs().to_numpy().max())
 
 
-SUITES = {suite.__name__: suite for suite in (whole, shapes, logs, memory, incremental)}
+SUITES = {suite.__name__: suite for suite in (whole, shapes, logs, candidates, memory, incremental)}
 
 if __name__ == "__main__":
     for suite in sys.argv[1:] or SUITES:

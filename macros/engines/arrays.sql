@@ -19,3 +19,9 @@
 {% macro spark__riv_item(array, position) %}
     {{ return("element_at(" ~ array ~ ", " ~ position ~ ")") }}
 {% endmacro %}
+
+
+{# The type of an array of doubles. #}
+{% macro riv_doubles() %}
+    {{ return("array<double>" if target.type == "spark" else riv_double() ~ "[]") }}
+{% endmacro %}

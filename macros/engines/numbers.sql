@@ -41,3 +41,14 @@
         )
     where is_repeat
 {% endmacro %}
+
+
+{# The first seven hex digits of a text's MD5 as an integer, which is the same on every engine. #}
+{% macro riv_hash(text) %}
+    {% set template = {
+        "duckdb": "cast('0x' || %s as int)",
+        "postgres": "cast(cast('x' || %s as bit(28)) as int)",
+        "spark": "cast(conv(%s, 16, 10) as int)",
+    }[target.type] %}
+    {{ return(template % ("substr(md5(" ~ text ~ "), 1, 7)")) }}
+{% endmacro %}

@@ -9,7 +9,7 @@
             md5(
                 concat_ws(
                     '|'
-                    {% for name in columns if name not in numbers %}
+                    {% for name in columns if name not in numbers + ["buckets"] %}
                         , {{ riv_as_text(name) }}
                     {% endfor %}
                 )

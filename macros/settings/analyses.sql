@@ -18,11 +18,6 @@
         ) %}
         {% do analyses.append(analysis) %}
     {% endfor %}
-    {% do riv_check_limit(
-        "riv_analyses",
-        analyses | sum(attribute="metrics", start=[]) | unique(true) | list,
-        "metrics",
-    ) %}
     {{ return(analyses) }}
 {% endmacro %}
 
@@ -31,7 +26,17 @@
     {% do riv_expect_keys(
         setting,
         entry,
-        ["name", "outcome", "drivers", "covariates", "where", "l0_loss"],
+        [
+            "name",
+            "outcome",
+            "drivers",
+            "candidates",
+            "except",
+            "covariates",
+            "compare_to",
+            "where",
+            "l0_loss",
+        ],
     ) %}
     {% do riv_expect(
         riv_is_name(entry.name),
@@ -47,10 +52,10 @@
         "one metric's name",
     ) %}
     {% do riv_expect(
-        entry.drivers,
+        entry.drivers or entry.candidates,
         setting ~ ".drivers",
         entry.drivers,
-        "a list of one or more metrics",
+        "a list of one or more metrics, unless the analysis has candidates",
     ) %}
     {% do riv_expect(
         entry.get("where") is none or entry.where is string,
@@ -66,11 +71,14 @@
     {% set analysis = {
         "name": entry.name | string,
         "outcome": entry.outcome | string,
-        "drivers": riv_read_names(setting ~ ".drivers", entry.drivers),
-        "covariates": riv_read_names(setting ~ ".covariates", entry.covariates or []),
+        "has_all_candidates": entry.candidates == "all",
         "where": entry.where or none,
         "l0_loss": entry.l0_loss or "unbiased",
     } %}
+    {% for key in ["drivers", "candidates", "except", "covariates", "compare_to"] %}
+        {% do analysis.update({key: riv_read_names(setting ~ "." ~ key, entry.get(key) or [])}) %}
+    {% endfor %}
+    {% do riv_expect(entry.candidates or not analysis.except, setting ~ ".except", analysis.except, "left out, as the analysis has no candidates") %}
     {% set metrics = [analysis.outcome] + analysis.drivers + analysis.covariates %}
     {% for metric in metrics if metrics.count(metric) > 1 %}
         {% do riv_fail(
@@ -86,14 +94,15 @@
 
 
 {# Past these, a build is refused before any heavy query. The library has the same limits on
-   drivers and arms. #}
+   drivers, candidates and arms. #}
 {% macro riv_limits() %}
     {{
         return(
             {
                 "drivers": 64,
+                "candidates": 1000,
                 "analyses": 500,
-                "metrics": 1000,
+                "metrics": 1500,
                 "arms": 200000,
                 "arms_in_an_experiment": 1000,
             }
@@ -149,7 +158,11 @@
             entry.name,
             "a name that no other scenario of its analysis has",
         ) %}
-        {% do riv_expect_keys(setting ~ ".changes", entry.changes or none, analysis.drivers) %}
+        {% do riv_expect_keys(
+            setting ~ ".changes",
+            entry.changes or none,
+            analysis.drivers + analysis.candidates,
+        ) %}
         {% set changes = {} %}
         {% for driver, change in entry.changes.items() %}
             {% do changes.update({driver: riv_read_number(change)}) %}

@@ -1,8 +1,10 @@
 {# Adds what the models need to know about the metrics that are measured on units, ratios apart.
 
    measured     those metrics in order of name, each with the id of its column: m1, m2 and so on
-   definitions  {hash: {fit, predict}}, the ids that an analysis's fit and predictions need. The hash
-                covers what its moments mean, so analyses that differ in nothing else share it
+   definitions  {hash: {fit, predict, needs, families}}. The hash covers what an analysis's moments
+                mean, so analyses that differ in nothing else share it. `fit` and `predict` are the
+                ids that each uses, and `needs` those of them without which a unit is left out.
+                Metrics of one family get exact covariances; those that are not bucketed are 0
    upstream     a hash of the project's code behind riv_outcomes and riv_events
    recipe       a hash of that and of the other things that call for reducing an experiment again
    key          a hash that a partial run checks its tables against
@@ -25,20 +27,35 @@
     {% endfor %}
 
     {% for analysis in settings.analyses %}
-        {% set ids, meaning = {}, [tables.assignments | default(none)] %}
+        {% set families = riv_families(analysis) %}
+        {% set ids, meaning = {"needs": {}, "families": {}}, [tables.assignments | default(none)] %}
         {% for kind, names in {"fit": analysis.metrics, "predict": analysis.metrics[1:]}.items() %}
-            {% set parts = [] %}
-            {% for name in names %} {% do parts.extend(analysis.bases[name]) %} {% endfor %}
+            {% set parts, needs = [], [] %}
+            {% for name in names + analysis.bucketed %}
+                {% do parts.extend(analysis.bases[name]) %}
+            {% endfor %}
             {% set members = measured | selectattr("name", "in", parts) | list %}
-            {% do ids.update({kind: members | map(attribute="id") | list}) %}
             {% for metric in members %}
                 {% set table = (
                     [tables.get("events")]
                     if metric.window
                     else [tables.get("outcomes"), settings.missing_units == "zero"]
                 ) %}
-                {% do meaning.append([kind, meanings[metric.name], table]) %}
+                {% do meaning.append(
+                    [
+                        kind ~ (" by buckets" if families[metric.name] else ""),
+                        meanings[metric.name],
+                        table,
+                    ]
+                ) %}
+                {% do ids.families.update({metric.id: families[metric.name]}) %}
+                {# An event metric is NULL only while its window is open, and is waited for. #}
+                {% if metric.window or not families[metric.name] %}
+                    {% do needs.append(metric.id) %}
+                {% endif %}
             {% endfor %}
+            {% do ids.update({kind: members | map(attribute="id") | list}) %}
+            {% do ids.needs.update({kind: needs}) %}
         {% endfor %}
         {% do analysis.update(definition=local_md5(tojson(meaning))) %}
         {% do definitions.update({analysis.definition: ids}) %}
@@ -62,10 +79,26 @@
         key=local_md5(tojson([definitions, settings.is_trial, settings.complete_through])),
         has_columns=measured | selectattr("column") | list | length > 0,
         has_events=measured | selectattr("window") | list | length > 0,
+        has_buckets=settings.analyses | selectattr("bucketed") | list | length > 0,
         has_finals="experiments" in inputs and "is_final" in inputs.experiments.columns,
         is_by_experiment=is_by_experiment,
         outcome_keys=["unit_id", "experiment_id"] if is_by_experiment else ["unit_id"],
     ) %}
+{% endmacro %}
+
+
+{# {measured metric: family}. Each bucketed metric is a family, with its parts if it is a ratio. #}
+{% macro riv_families(analysis) %}
+    {% set families = {} %}
+    {% for name in analysis.bucketed + analysis.metrics %}
+        {% do families.update(
+            {}.fromkeys(
+                analysis.bases[name],
+                loop.index if loop.index <= analysis.bucketed | length else 0,
+            )
+        ) %}
+    {% endfor %}
+    {{ return(families) }}
 {% endmacro %}
 
 

@@ -31,7 +31,8 @@
     {% endfor %}
     {% for analysis in analyses %}
         {% set setting, bases, seen = "riv_analyses." ~ analysis.name, {}, {} %}
-        {% for name in analysis.metrics %}
+        {% do riv_add_candidates(analysis, defined, inputs, available) %}
+        {% for name in analysis.metrics + analysis.bucketed %}
             {% set metric = riv_find_metric(setting, name, defined, inputs, available) %}
             {% if seen.setdefault(metric | string, name) != name %}
                 {% do riv_fail(
@@ -44,21 +45,24 @@
                 ) %}
             {% endif %}
             {% do metrics.update({name: metric}) %}
-            {% do bases.update({name: metric.ratio or [name]}) %}
+            {% set own = (
+                [name ~ " (numerator)", name ~ " (denominator)"]
+                if metric.ratio and name in analysis.bucketed
+                else none
+            ) %}
+            {% do bases.update({name: own or metric.ratio or [name]}) %}
             {% for part in metric.ratio or [] %}
+                {% set found = riv_find_metric(
+                    "riv_metrics." ~ name ~ ".ratio", part, defined, inputs, available
+                ) %}
+                {# A bucketed ratio has parts of its own, so that both can cover the same units. #}
                 {% do metrics.update(
-                    {
-                        part: riv_find_metric(
-                            "riv_metrics." ~ name ~ ".ratio",
-                            part,
-                            defined,
-                            inputs,
-                            available,
-                        )
-                    }
+                    {own[loop.index0]: dict(found, partner=own[1 - loop.index0])}
+                    if own
+                    else {part: found}
                 ) %}
                 {% do riv_expect(
-                    not metrics[part].ratio,
+                    not found.ratio,
                     "riv_metrics." ~ name ~ ".ratio",
                     metric.ratio,
                     "two metrics that are not ratios themselves",
@@ -77,6 +81,7 @@
         {% endfor %}
         {% do analysis.update(bases=bases) %}
     {% endfor %}
+    {% do riv_check_limit("riv_analyses", metrics, "metrics") %}
     {{ return(metrics) }}
 {% endmacro %}
 

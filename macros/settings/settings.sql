@@ -11,8 +11,6 @@
 
 {# Checks the other settings against the inputs' columns, and returns all that later models need. #}
 {% macro riv_read_settings(analyses, inputs) %}
-    {% do riv_add_scenarios(analyses) %}
-
     {% set level = riv_read_number(riv_var("confidence_level", 0.95)) %}
     {% do riv_expect(
         riv_is_number(level) and 0.5 <= level < 1,
@@ -40,6 +38,7 @@
         "log_starts_at": 0,
         "is_trial": is_sampled or flags.EMPTY or false,
     } %}
+    {% do riv_add_scenarios(analyses) %}
     {% if inputs.events %} {% do riv_read_events(settings) %} {% endif %}
     {% do riv_add_definitions(settings) %}
     {% if not inputs.assignments %}

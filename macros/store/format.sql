@@ -17,6 +17,7 @@
                     "n_with_row": "bigint",
                     "mean": double,
                     "covariance": double,
+                    "buckets": riv_doubles(),
                 },
                 "record": {
                     "run_number": "bigint",

@@ -205,7 +205,8 @@
                 {{ riv_as_text("null") }} as reason,
                 cast(null as bigint) as period_start,
                 cast(null as bigint) as n_with_row,
-                0 as run_number
+                0 as run_number,
+                cast(null as {{ riv_doubles() }}) as buckets
             from pooled
             left join
                 more_to_predict
@@ -233,7 +234,8 @@
                 end,
                 null,
                 sum(n - n_without_row),
-                0
+                0,
+                null
             from parts
             where kind = 'fit'
             group by 1, 3, 4, 10
@@ -251,7 +253,8 @@
                 null,
                 -1,
                 sum(n - n_without_row),
-                0
+                0,
+                null
             from finals
             where experiment_id not in (select experiment_id from known)
             group by experiment_id, arm_id

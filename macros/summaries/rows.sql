@@ -65,9 +65,9 @@
 {% macro riv_members(settings) %}
     {% set rows = [] %}
     {% for analysis in settings.analyses %}
-        {% for metric in analysis.bases.values() | sum(start=[]) | unique(true) %}
-            {% do rows.append([analysis.name, metric]) %}
+        {% for metric, family in riv_families(analysis).items() %}
+            {% do rows.append([analysis.name, metric, family]) %}
         {% endfor %}
     {% endfor %}
-    {{ riv_values(["analysis", "metric"], rows) }}
+    {{ riv_values(["analysis", "metric", "family"], rows) }}
 {% endmacro %}

@@ -47,8 +47,23 @@
 {% endmacro %}
 
 
+{# A metric less its center. A part of a bucketed ratio is NULL where the other part is. #}
+{% macro riv_centered(settings, profile, id) %}
+    {% set center, partner = (
+        riv_center(settings, profile, id),
+        settings.measured[id[1:] | int - 1].partner,
+    ) %}
+    {% set value = id ~ " - " ~ center if center else id %}
+    {% for other in (settings.measured if partner else []) | selectattr("name", "==", partner) %}
+        {{ return("case when " ~ other.id ~ " is not null then " ~ value ~ " end") }}
+    {% endfor %}
+    {{ return(value) }}
+{% endmacro %}
+
+
 {# Why a unit is outside a population, as a code; 0 if it is inside. #}
 {% macro riv_reason_code(settings, population) %}
+    {% if not population %} {{ return(0) }} {% endif %}
     {% set metrics = settings.measured | selectattr("id", "in", population) | list %}
     {% set windows = metrics | selectattr("window") | map(attribute="id") | list %}
     {% set columns = metrics | selectattr("column") | map(attribute="id") | list %}
@@ -68,12 +83,23 @@
 {% endmacro %}
 
 
-{# An array of the sums of `template`, filled in with each of `places`. #}
-{% macro riv_array_of_sums(template, places) %}
-    {% set sums = [] %}
-    {% for place in places %} {% do sums.append("sum(" ~ template % place ~ ")") %} {% endfor %}
-    {{ return(riv_array(sums)) }}
+{# An array of `template`, filled in with each of `places`. #}
+{% macro riv_array_of(template, places) %}
+    {% set items = [] %}
+    {% for place in places %} {% do items.append(template % place) %} {% endfor %}
+    {{ return(riv_array(items)) }}
 {% endmacro %}
+
+
+{# Averaging over periods costs precision, so an arm counts as the number of units whose plain mean
+   would be as precise. In a steady experiment that is its own number. #}
+{% macro riv_effective_size() %}
+    cast(round(sum(weight) * sum(weight) / sum(weight * weight / n) + 1e-9) as bigint)
+{% endmacro %}
+
+
+{# The noise in the correlations that buckets give adds about a thirtieth to that of the effects. #}
+{% macro riv_n_buckets() %} {{ return(16) }} {% endmacro %}
 
 
 {# Twice the log-likelihood ratio for a share of `hits` in `size` units, against the share in the

@@ -14,16 +14,18 @@
         {% set metrics, populations, products, reasons = {}, [], {}, [] %}
         {% for name in group %}
             {% set definition = settings.definitions[name] %}
-            {% for population in [definition.fit, definition.predict] if population not in populations %}
+            {% for population in [definition.needs.fit, definition.needs.predict] if population not in populations %}
                 {% do populations.append(population) %}
                 {% do reasons.append("reason" ~ populations | length) %}
             {% endfor %}
             {% for id in definition.fit %}
                 {% do metrics.setdefault(id, metrics | length + 1) %}
             {% endfor %}
-            {% for a in definition.fit %}
-                {% for b in definition.fit[loop.index0 :] %}
-                    {% do products.update({(metrics[a], metrics[b]): true}) %}
+            {% for _, family in definition.families.items() | groupby(1) %}
+                {% for a, _ in family %}
+                    {% for b, _ in family[loop.index0 :] %}
+                        {% do products.update({(metrics[a], metrics[b]): true}) %}
+                    {% endfor %}
                 {% endfor %}
             {% endfor %}
         {% endfor %}
@@ -60,10 +62,13 @@
         {% for name, population in zip(pass.reasons, pass.populations) %}
             {% do columns.setdefault(name, []).append(riv_reason_code(settings, population)) %}
         {% endfor %}
+        {% if settings.has_buckets %}
+            {% set is_bucketed = settings.analyses | selectattr("definition", "in", pass.definitions) | selectattr("bucketed") | list %}
+            {% do columns.setdefault("bucket", []).append("bucket" if is_bucketed else 0) %}
+        {% endif %}
         {% for id in pass.metrics %}
-            {% set center = riv_center(settings, profile, id) %}
             {% do columns.setdefault("x" ~ loop.index, []).append(
-                id ~ " - " ~ center if center else id
+                riv_centered(settings, profile, id)
             ) %}
         {% endfor %}
     {% endfor %}
@@ -96,7 +101,7 @@
     {% for pass in riv_passes(settings, profile) %}
         {% for name in pass.definitions %}
             {% for kind in ["fit", "predict"] %}
-                {% set place = pass.populations.index(settings.definitions[name][kind]) + 1 %}
+                {% set place = pass.populations.index(settings.definitions[name].needs[kind]) + 1 %}
                 {% do rows.append([rows | length + 1, name, kind, pass.number, place]) %}
             {% endfor %}
         {% endfor %}

@@ -15,6 +15,8 @@ models:
       - {name: is_recent, description: The test is too recent to have outcomes.}
       - {name: spam_seen_effect, description: The arm's true effect on spam_seen.}
       - {name: good_mail_blocked_effect, description: The arm's true effect on good_mail_blocked.}
+      - {name: bystander, description: "Which other metric the arm changes, counted from 1."}
+      - {name: bystander_effect, description: By how much.}
 
   - name: riv_demo_units
     description: One row per user.
@@ -33,7 +35,8 @@ models:
       - {name: assigned_at, description: When.}
 
   - name: riv_demo_outcomes
-    description: The demo's `riv_outcomes`, one row per user.
+    description: >
+      The demo's `riv_outcomes`, one row per user. Its other 28 columns are counts that act on nothing.
     columns:
       - {name: unit_id, description: The user.}
       - {name: active_days_before, description: Days active in the quarter before assignment.}

@@ -61,5 +61,15 @@ select
     is_recent,
     -- A stricter filter trades spam for blocked mail; a more accurate one cuts both.
     strength * (-0.8 * strictness - 0.5 * accuracy) as spam_seen_effect,
-    strength * (0.2 * strictness - 0.25 * accuracy) as good_mail_blocked_effect
+    strength * (0.2 * strictness - 0.25 * accuracy) as good_mail_blocked_effect,
+    -- Every variant also changes one of the metrics that act on nothing.
+    if(
+        arm > 0,
+        ceil(
+            {{ regularized_iv.riv_demo_bystanders() | length }}
+            * {{ regularized_iv.riv_demo_uniform("arm_key", "bystander") }}
+        ),
+        0
+    ) as bystander,
+    {{ regularized_iv.riv_demo_normal("arm_key", "push") }} as bystander_effect
 from draws

@@ -66,6 +66,17 @@ select
     round(45 + 7 * habit_draw + 2 * before_draw)::integer as active_days_before,
     spam_seen::integer as spam_seen,
     good_mail_blocked::integer as good_mail_blocked,
+    {% for name, (spam, blocked) in regularized_iv.riv_demo_bystanders().items() %}
+        round(
+            25
+            + {{ spam }} * (spam_seen - 20)
+            + {{ blocked }} * (good_mail_blocked - 5)
+            + if(bystander = {{ loop.index }}, bystander_effect, 0)
+            + habit_draw
+            + busyness_draw
+            + 8 * ({{ regularized_iv.riv_demo_uniform("unit_id", name) }} - 0.5)
+        )::integer as {{ name }},
+    {% endfor %}
     if(is_recent, null, active_days)::integer as active_days,
     if(is_recent, null, ad_revenue) as ad_revenue
 from revenue

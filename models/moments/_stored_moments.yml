@@ -25,6 +25,10 @@ models:
       - {name: n_with_row, description: How many of them have a row in riv_outcomes.}
       - {name: mean, description: The mean of metric_a.}
       - {name: covariance, description: The covariance between units (divisor n - 1).}
+      - name: buckets
+        description: >
+          With candidates or compare_to, what each of 16 buckets of units adds to the error of
+          metric_a's mean.
       - {name: run_number, description: "Counts the runs that added rows; 0 for migrated rows."}
       - {name: version, description: "The run_number of the rows in force; NULL for none."}
       - {name: is_outdated, description: Whether a metric has been redefined since those rows.}

@@ -11,6 +11,7 @@
         n,
         mean,
         covariance,
+        buckets,
         {{ riv_as_text("'measured'") }} as source
     from {{ ref("int_riv__reduced") }}
     where kind in ('fit', 'predict')

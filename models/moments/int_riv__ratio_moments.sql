@@ -38,10 +38,10 @@
         ),
 
         both_orders as (
-            select {{ arm | join(", ") }}, metric_a, metric_b, covariance, source
+            select {{ arm | join(", ") }}, metric_a, metric_b, covariance, buckets, source
             from bases
             union all
-            select {{ arm | join(", ") }}, metric_b, metric_a, covariance, source
+            select {{ arm | join(", ") }}, metric_b, metric_a, covariance, buckets, source
             from bases
             where metric_a <> metric_b
         ),
@@ -54,6 +54,9 @@
                 a.n,
                 a.mean,
                 a.weight * b.weight * both_orders.covariance as term,
+                a.n_parts * b.n_parts as n_terms,
+                a.weight,
+                case when a.metric = b.metric then both_orders.buckets end as buckets,
                 both_orders.source
             from both_orders
             {% for side in ["a", "b"] %}
@@ -73,13 +76,26 @@
         max(n) as n,
         max(mean) as mean,
         case
-            when count(term) < count(*)
+            when count(term) < max(n_terms)
             then null
             -- Parts in exact proportion leave only rounding error, of either sign.
             when abs(sum(term)) < 1e-13 * sum(abs(term))
             then 0
             else sum(term)
         end as covariance,
+        {% if settings.has_buckets %}
+            case
+                when count(buckets) > 0
+                then
+                    {{
+                        riv_array_of(
+                            "sum(weight * " ~ riv_item("buckets", "%d") ~ ")",
+                            range(1, riv_n_buckets() + 1),
+                        )
+                    }}
+            end
+        {% else %} cast(null as {{ riv_doubles() }})
+        {% endif %} as buckets,
         max(source) as source
     from terms
     group by {{ arm | join(", ") }}, metric_a, metric_b

@@ -1,10 +1,11 @@
 -- A row for each analysis, arm and pair of metrics, a metric with itself included. A covariance is
--- the measured one, else a supplied correlation's, else unknown.
+-- the measured one, else a supplied correlation's, else unknown. Candidates have too many pairs for
+-- that: only measured ones get a row, and the fit reads int_riv__correlations for the rest.
 {{ config(enabled=not riv_has_units(), materialized="ephemeral") }}
 {% set settings = riv_settings() %}
 with
     stats as (
-        select members.analysis, summaries.*
+        select members.analysis, members.family, summaries.*
         from (select * from {{ ref("stg_riv__summaries") }} where mean is not null) as summaries
         inner join ({{ riv_members(settings) }}) as members on summaries.metric = members.metric
     ),
@@ -31,6 +32,7 @@ select
                 * sqrt(b.variance)
             )
     end as covariance,
+    cast(null as {{ riv_doubles() }}) as buckets,
     case
         when a.metric = b.metric or measured.amount is not null then 'measured' else 'supplied'
     end as source
@@ -40,6 +42,7 @@ inner join
     on a.analysis = b.analysis
     and a.experiment_id = b.experiment_id
     and a.arm_id = b.arm_id
+    and a.family = b.family
     and a.metric <= b.metric
 left join
     pairs as measured
@@ -52,3 +55,27 @@ left join
     on supplied.source = 'supplied'
     and a.metric = supplied.metric_a
     and b.metric = supplied.metric_b
+{% if settings.has_buckets %}
+    union all
+    select
+        a.analysis,
+        'fit',
+        a.experiment_id,
+        a.arm_id,
+        a.metric,
+        b.metric,
+        cast(a.n as bigint),
+        a.mean,
+        measured.amount,
+        null,
+        'measured'
+    from pairs as measured
+    {% for side in ["a", "b"] %}
+        inner join
+            stats as {{ side }}
+            on measured.experiment_id = {{ side }}.experiment_id
+            and measured.arm_id = {{ side }}.arm_id
+            and measured.metric_{{ side }} = {{ side }}.metric
+    {% endfor %}
+    where a.analysis = b.analysis and a.family <> b.family
+{% endif %}

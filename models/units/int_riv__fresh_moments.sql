@@ -15,15 +15,8 @@ with
 
     terms as (select * from {{ ref("int_riv__terms") }}),
 
-    -- Averaging over periods costs precision, so an arm counts as the number of units whose plain
-    -- mean would be as precise. In a steady experiment that is its own number.
     sizes as (
-        select
-            population,
-            experiment_number,
-            arm_number,
-            cast(round(1 / sum(weight * weight / n) + 1e-9) as bigint) as n,
-            sum(n - 1) as freedom
+        select population, experiment_number, arm_number, {{ riv_effective_size() }} as n
         from weights
         group by 1, 2, 3
     ),
@@ -53,7 +46,19 @@ with
             weights.experiment_number,
             weights.arm_number,
             terms.term,
-            max(weights.n) as n,
+            {% if settings.has_buckets %}
+                {% set n, total = riv_item("sums.counts", "terms.place_a"), riv_item(
+                    "sums.sums", "terms.place_a"
+                ) %}
+                {{ riv_as_double("sum(" ~ n ~ ")") }} as n,
+                {% for bucket in range(riv_n_buckets()) %}
+                    sum(case when sums.bucket = {{ bucket }} then {{ n }} end) as n_{{ bucket }},
+                    sum(
+                        case when sums.bucket = {{ bucket }} then {{ total }} end
+                    ) as sum_{{ bucket }},
+                {% endfor %}
+            {% else %} max(weights.n) as n,
+            {% endif %}
             max(weights.weight) as weight,
             {% for side in ["a", "b"] %}
                 sum({{ riv_item("sums.sums", "terms.place_" ~ side) }}) as sum_{{ side }},
@@ -92,10 +97,23 @@ with
             experiment_number,
             arm_number,
             term,
-            sum(weight * sum_a / n) as centered_mean,
+            {{ riv_effective_size() }} as n,
+            sum(n - 1) as freedom,
+            sum(weight * sum_a / n) / sum(weight) as centered_mean,
+            {% if settings.has_buckets %}
+                -- What each bucket adds to the error of that mean.
+                {{
+                    riv_array_of(
+                        "coalesce(sum(weight * (sum_%d - n_%d * (sum_a / n)) / n) / sum(weight), 0)",
+                        zip(range(riv_n_buckets()), range(riv_n_buckets())),
+                    )
+                }}
+            {% else %} cast(null as {{ riv_doubles() }})
+            {% endif %} as buckets,
             sum(product - sum_a * (sum_b / n)) as comoment,
             1e-11 * sqrt(sum(square_a)) * sqrt(sum(square_b)) as rounding_error
         from by_period
+        where n > 0
         group by 1, 2, 3, 4
     ),
 
@@ -108,14 +126,15 @@ with
             needed.arm_number,
             terms.metric_a,
             terms.metric_b,
-            needed.n,
+            by_arm.n,
             case
                 when abs(by_arm.centered_mean + terms.center) < 1e-11 * abs(terms.center)
                 then 0
                 else by_arm.centered_mean + terms.center
             end as mean,
             case when abs(by_arm.comoment) < by_arm.rounding_error then 0 else by_arm.comoment end
-            / nullif(needed.freedom, 0) as covariance
+            / nullif(by_arm.freedom, 0) as covariance,
+            case when terms.has_buckets then by_arm.buckets end as buckets
         from by_arm
         inner join terms on by_arm.term = terms.term
         inner join
@@ -174,7 +193,8 @@ with
             n,
             cast(null as bigint) as n_with_row,
             mean,
-            covariance
+            covariance,
+            buckets
         from moments
         union all
         select
@@ -188,6 +208,7 @@ with
             null,
             n - n_unmatched,
             least(n_with_row, n - n_unmatched),
+            null,
             null,
             null
         from counts
@@ -205,6 +226,7 @@ with
             n_unmatched,
             greatest(n_with_row - n + n_unmatched, 0),
             null,
+            null,
             null
         from counts
         where n_unmatched > 0
@@ -220,6 +242,7 @@ with
             null,
             sum(n),
             {{ "sum(n_with_row)" if settings.has_columns else "null" }},
+            null,
             null,
             null
         from sums
@@ -244,6 +267,7 @@ select
     cast(stacked.n_with_row as bigint) as n_with_row,
     stacked.mean,
     stacked.covariance,
+    stacked.buckets,
     (select max(settings_key) from sums) as settings_key
 from stacked
 inner join experiments on stacked.experiment_number = experiments.experiment_number

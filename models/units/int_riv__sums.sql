@@ -11,6 +11,9 @@
 -- reasons   [0, 0]      in the fit, and in the predictions; [3, 0] is for units that lack y
 -- sums      [x, y]      each added up over n units, less its center from stg_riv__centers
 -- products  [xx, xy, yy]
+--
+-- Hundreds of candidates have too many pairs. They get only their squares, and a row for each
+-- bucket of units: metrics that vary together between units do so between buckets.
 {{ config(enabled=riv_has_units(), post_hook="{{ riv_check_caps() }}") }}
 {% set settings, profile = riv_settings(), riv_profile() %}
 {% do riv_check_same_settings(settings, ref("int_riv__experiments")) %}
@@ -20,6 +23,7 @@ with units as (select * from {{ ref("int_riv__capped_metrics") }})
 {# An aggregation holds megabytes however few its groups, so passes of one shape share one. #}
 {% for _, passes in riv_passes(settings, profile) | groupby("shape") %}
         {% set shape = passes[0] %}
+        {% set places = range(1, shape.metrics | length + 1) %}
         {{ "union all" if not loop.first }}
     select
         {{ riv_as_text(riv_literal(settings.key)) }} as settings_key,
@@ -28,11 +32,19 @@ with units as (select * from {{ ref("int_riv__capped_metrics") }})
         arm_number,
         period_start,
         {{ riv_array(shape.reasons) }} as reasons,
+        {% if settings.has_buckets %}
+            bucket, {{ riv_array_of("count(x%d)", places) }} as counts,
+        {% endif %}
         count(*) as n,
         sum(cast(has_row as int)) as n_with_row,
         {% for metric in checked %} sum(vote_{{ metric.id }}) as vote_{{ metric.id }}, {% endfor %}
-        {{ riv_array_of_sums("x%d", range(1, shape.metrics | length + 1)) }} as sums,
-        {{ riv_array_of_sums("x%d * x%d", shape.products) }} as products
+        {{ riv_array_of("sum(x%d)", places) }} as sums,
+        {{ riv_array_of("sum(x%d * x%d)", shape.products) }} as products
     from ({{ riv_units_by_pass("units", passes, settings, profile) }}) as by_pass
-    group by pass, experiment_number, arm_number, period_start, {{ shape.reasons | join(", ") }}
+    group by
+        pass,
+        experiment_number,
+        arm_number,
+        period_start,
+        {{ shape.reasons | join(", ") }} {{ ", bucket" if settings.has_buckets }}
 {% endfor %}

@@ -1,4 +1,5 @@
--- A row for each population and pair of its metrics, with their places in int_riv__sums's arrays.
+-- A row for each population and pair of its metrics of one family, with their places in
+-- int_riv__sums's arrays.
 {{ config(enabled=riv_has_units(), materialized="ephemeral") }}
 {% set settings, profile = riv_settings(), riv_profile() %}
 {% set members, products, metrics, populations = [], [], [], [] %}
@@ -9,10 +10,12 @@
     {% for name in pass.definitions %}
         {% for kind in ["fit", "predict"] %}
             {% do populations.append(kind) %}
+            {% set families = settings.definitions[name].families %}
+            {% set has_buckets = kind == "fit" and families.values() | max > 0 %}
             {% for id in settings.definitions[name][kind] %}
                 {% set place = pass.metrics.index(id) + 1 %}
                 {% set square = pass.products.index((place, place)) + 1 %}
-                {% do members.append([populations | length, pass.number, id[1:] | int, place, square]) %}
+                {% do members.append([populations | length, pass.number, id[1:] | int, place, square, families[id], has_buckets | int]) %}
             {% endfor %}
         {% endfor %}
     {% endfor %}
@@ -25,7 +28,20 @@ with
         select places.*, metrics.name, {{ riv_as_double("metrics.center") }} as center
         from
             (
-                {{ riv_values(["population", "pass", "metric", "place", "square"], members) }}
+                {{
+                    riv_values(
+                        [
+                            "population",
+                            "pass",
+                            "metric",
+                            "place",
+                            "square",
+                            "family",
+                            "has_buckets",
+                        ],
+                        members,
+                    )
+                }}
             ) as places
         inner join
             ({{ riv_values(["metric", "name", "center"], metrics) }}) as metrics
@@ -39,6 +55,7 @@ select
     a.name as metric_a,
     b.name as metric_b,
     a.center,
+    a.has_buckets = 1 and a.metric = b.metric as has_buckets,
     a.place as place_a,
     b.place as place_b,
     a.square as place_aa,
@@ -46,4 +63,5 @@ select
     products.place as place_ab
 from ({{ riv_values(["pass", "a", "b", "place"], products) }}) as products
 inner join members as a on products.pass = a.pass and products.a = a.place
-inner join members as b on a.population = b.population and products.b = b.place
+inner join
+    members as b on a.population = b.population and products.b = b.place and a.family = b.family

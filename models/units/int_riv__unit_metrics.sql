@@ -16,6 +16,23 @@ select
         then exposures.assigned_at - exposures.assigned_at % changing_splits.period_length
         else -1
     end as period_start,
+    {% if settings.has_buckets %}
+        -- Each experiment deals its units into buckets anew. Where it has periods, each fills only
+        -- two, which keeps the groups few.
+        {% set draw = riv_hash(
+            "concat('riv ', named.experiment_id, ' ', "
+            ~ riv_as_text("exposures.unit_id")
+            ~ ")"
+        ) %}
+        {{ draw }}
+        % case when changing_splits.experiment_number is null then {{ riv_n_buckets() }} else 2 end
+        + coalesce(
+            2
+            * {{ riv_divide("exposures.assigned_at", "changing_splits.period_length") }}
+            % {{ riv_n_buckets() }},
+            0
+        ) as bucket,
+    {% endif %}
     {% for metric in settings.measured %}
         {% if metric.window %} exposures.{{ metric.id }},
         {% elif settings.missing_units == "zero" %}
@@ -28,6 +45,11 @@ select
     {{ "outcomes.unit_id is not null" if settings.has_columns else "false" }} as has_row
 from exposures
 left join changing_splits on exposures.experiment_number = changing_splits.experiment_number
+{% if settings.has_buckets %}
+    left join
+        (select * from {{ experiments }}) as named
+        on exposures.experiment_number = named.experiment_number
+{% endif %}
 {% if settings.has_columns and settings.is_by_experiment %}
     left join
         (

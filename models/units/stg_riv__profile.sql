@@ -3,6 +3,7 @@
 {{ config(enabled=riv_has_units(), post_hook="{{ riv_check_repeated_outcomes() }}") }}
 {% set settings = riv_settings() %}
 {% set columns = settings.measured | selectattr("column") | list %}
+{% set needed = settings.definitions.values() | sum("needs.fit", []) %}
 {# render() keeps its one row under --empty. #}
 {% set centers = ref("stg_riv__centers").render() %}
 with
@@ -31,9 +32,9 @@ with
             from
                 (
                     select distinct
-                        {% for metric in columns %}
-                            {{ metric.id }} is null as {{ metric.id }}{{ "," if not loop.last }}
-                        {% endfor %}
+                        {% for metric in columns if metric.id in needed %}
+                            {{ metric.id }} is null as {{ metric.id }},
+                        {% endfor %} 1 as any_row
                     from ({{ riv_outcome_rows(settings) }}) as outcomes
                     {% if settings.definitions | length == 1 %} where 1 = 0 {% endif %}
                 ) as distinct_patterns

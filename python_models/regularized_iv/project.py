@@ -25,7 +25,10 @@ class Analysis:
     name: str
     outcome: str
     drivers: list[str]
+    candidates: list[str]
     covariates: list[str]
+    compare_to: list[str]
+    bucketed: list[str]  # the candidates and those of `compare_to` that have no other role
     l0_loss: str
     scenarios: dict[str, dict[str, float]]
     has_columns: bool  # whether any of its metrics comes from a column, not from events
@@ -43,6 +46,7 @@ class Project:
     confidence_level: float
     control_arms: list[str] | None
     fills_zeros: bool
+    is_noise_independent: bool
     complete_through: int
     is_trial: bool  # built under --sample or --empty
 
@@ -55,6 +59,7 @@ class Project:
             confidence_level=stored["confidence_level"],
             control_arms=stored["control_arms"],
             fills_zeros=stored["missing_units"] == "zero",
+            is_noise_independent=stored["is_noise_independent"],
             complete_through=stored["complete_through"],
             is_trial=stored["is_trial"],
         )
@@ -68,10 +73,13 @@ def _analysis(entry: dict[str, Any], metrics: dict[str, dict[str, Any]]) -> Anal
         name=entry["name"],
         outcome=entry["outcome"],
         drivers=entry["drivers"],
+        candidates=entry["candidates"],
         covariates=entry["covariates"],
+        compare_to=entry["compare_to"],
+        bucketed=entry["bucketed"],
         l0_loss=entry["l0_loss"],
         scenarios=entry["scenarios"],
-        has_columns=any("column" in metric for metric in parts(entry["metrics"]).values()),
+        has_columns=any("column" in metric for metric in parts(list(entry["bases"])).values()),
         events=[
             EventMetric(name, tuple(metric["window"]), EventSpan(*metric["span"]))
             for name, metric in parts([entry["outcome"], *entry["drivers"]]).items()

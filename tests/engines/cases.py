@@ -152,6 +152,25 @@ def ramps():
     }
 
 
+def candidates():
+    """Buckets in steady and ramped experiments, with gaps, a ratio and a launch rule."""
+    variables, inputs = ramps()
+    facts, rng = inputs["events"], np.random.default_rng(3)
+    outcomes = facts[["unit_id"]].assign(
+        gappy=(facts["group"] + rng.normal(size=len(facts))).mask(rng.random(len(facts)) < 0.2),
+        views=rng.integers(1, 9, len(facts)),
+    )
+    log = inputs["assignments"]
+    steady = log["assigned_at"].mask(log["experiment_id"] % 2 == 1, log["assigned_at"].min())
+    analysis = {**ANALYSIS, "candidates": "all", "except": ["days"], "compare_to": ["days"]}
+    variables["riv_metrics"]["rate"] = {"ratio": ["gappy", "views"]}
+    return variables | {"riv_analyses": [analysis]}, {
+        "assignments": log.assign(assigned_at=steady),
+        "events": facts,
+        "outcomes": outcomes,
+    }
+
+
 def _arm_stats(rows):
     long = rows.melt(["experiment_id", "arm_id"], METRICS, "metric")
     by_metric = long.groupby(["experiment_id", "arm_id", "metric"])["value"]

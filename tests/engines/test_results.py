@@ -9,7 +9,15 @@ from project import Project
 
 @pytest.fixture(
     scope="module",
-    params=[cases.units, cases.gaps, cases.events, cases.ramps, cases.summaries, cases.effects],
+    params=[
+        cases.units,
+        cases.gaps,
+        cases.events,
+        cases.ramps,
+        cases.candidates,
+        cases.summaries,
+        cases.effects,
+    ],
 )
 def case(request, tmp_path_factory):
     variables, inputs = request.param()
@@ -25,5 +33,5 @@ def test_tables_equal_duckdbs(engine, case):
     assert_same(found, expected)
 
     answer = found["riv_coefficients"].set_index("analysis").loc[cases.TEXT]
-    assert list(answer["driver"]) == cases.ANALYSIS["drivers"]
+    assert list(answer["driver"])[:2] == cases.ANALYSIS["drivers"]
     assert answer["estimate"].notna().all()

@@ -19,7 +19,7 @@ def add_parser(commands: argparse._SubParsersAction) -> argparse.ArgumentParser:
         help=summary,
         description=summary,
         epilog=EXAMPLE,
-        usage="%(prog)s INPUT FILES --outcome METRIC --drivers A,B [options]",
+        usage="%(prog)s INPUT FILES --outcome METRIC (--drivers A,B | --candidates all) [options]",
     )
     _add_inputs(parser.add_argument_group("input files ([ ] marks optional columns)"))
     _add_analysis(parser.add_argument_group("analysis"))
@@ -57,6 +57,9 @@ def _add_analysis(group: argparse._ArgumentGroup) -> None:
     group.add_argument("--outcome", metavar="METRIC", help="the metric to explain")
     for name, summary in (
         ("--drivers", "the metrics whose effects you want"),
+        ("--candidates", "metrics that may be drivers, to choose among; or `all`"),
+        ("--except", "metrics to leave out of the candidates"),
+        ("--compare-to", "metrics on which teams launch today, to compare with the proxy"),
         ("--covariates", "metrics measured before assignment, to narrow the intervals"),
     ):
         group.add_argument(name, type=_names, action="extend", metavar="A,B", help=summary)

@@ -5,7 +5,9 @@ from typing import Literal
 
 # A key is a label that no row may lack; logs do have gaps, which the package counts. A snapshot
 # is a time or a count. A tag, the user's own column in riv_experiments, may be of any kind.
-Kind = Literal["label", "key", "unit", "number", "time", "boolean", "snapshot", "tag"]
+Kind = Literal[
+    "label", "key", "unit", "number", "time", "boolean", "snapshot", "tag", "candidate", "unused"
+]
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,8 @@ from regularized_iv.errors import InputError
 Vars = dict[str, Any]
 
 INPUT_SCHEMA = "inputs"
-_ANALYSIS_FLAGS = ("name", "outcome", "drivers", "covariates", "where")
+_ROLES = ("outcome", "drivers", "candidates", "covariates", "compare_to")
+_ANALYSIS_FLAGS = ("name", *_ROLES, "except", "where")
 _SETTING_FLAGS = (
     "missing_units",
     "data_complete_through",
@@ -65,12 +66,21 @@ def with_flags(message: str) -> str:
 
 def metric_names(settings: Vars) -> list[str]:
     """Every name that may stand for a column of the outcomes or of a fact table."""
-    roles = ("outcome", "drivers", "covariates")
-    found = [analysis.get(role) for analysis in settings["riv_analyses"] for role in roles]
+    found = [analysis.get(role) for analysis in settings["riv_analyses"] for role in _ROLES]
     for name, definition in settings.get("riv_metrics", {}).items():
         found += [definition.get("ratio"), definition.get("column", name)]
-    lists = [names if isinstance(names, list) else [names] for names in found if names is not None]
-    return [str(name) for names in lists for name in names]
+    return [name for names in found for name in _as_names(names)]
+
+
+def not_candidates(settings: Vars) -> set[str] | None:
+    """The names that every analysis with `candidates: all` excepts; None if there is none."""
+    wide = [each for each in settings["riv_analyses"] if each.get("candidates") == "all"]
+    excepted = [set(_as_names(each.get("except"))) for each in wide]
+    return set.intersection(*excepted) if wide else None
+
+
+def _as_names(names: Any) -> list[str]:
+    return [] if names is None else list(map(str, names if isinstance(names, list) else [names]))
 
 
 def tag_names(settings: Vars) -> list[str]:
@@ -107,12 +117,14 @@ def _read_settings(path: Path) -> Vars:
 def _analyses(arguments: argparse.Namespace, from_file: Any) -> list[Vars]:
     flags = {name: getattr(arguments, name) for name in _ANALYSIS_FLAGS}
     given = {name: value for name, value in flags.items() if value}
-    if "outcome" in given and "drivers" in given:
+    if given.get("candidates") == ["all"]:
+        given["candidates"] = "all"
+    if "outcome" in given and given.keys() & {"drivers", "candidates"}:
         return [{"name": given["outcome"], **given}]
     if given or not from_file:
         raise InputError(
-            "Give both --outcome and --drivers, or put the whole analysis under riv_analyses "
-            "in a --settings file."
+            "Give --outcome with --drivers or --candidates, or put the whole analysis under "
+            "riv_analyses in a --settings file."
         )
     listed = from_file if isinstance(from_file, list) else [from_file]
     return [_mapping(analysis, "Each entry of riv_analyses") for analysis in listed]

@@ -68,6 +68,7 @@ def typed_columns(
     if separator == "," and not first(groups.get("number", []), "contains(@, ',')"):
         choices["number"] = spelling.decimal or "point"
 
+    groups.pop("unused", None)
     typed = {}
     for kind, group in groups.items():
         reading = _reading(first, group, kind, choices.get(kind)) if kind in READINGS else None
@@ -109,6 +110,11 @@ def _reading(first: First, group: list[int], kind: Kind, choice: str | None) -> 
 def _settle_kind(first: First, at: int, kind: Kind) -> Kind:
     if kind == "snapshot":
         return "time" if first([at], r"regexp_matches(@, '\D')") else "number"
+    if kind == "candidate":
+        # One faulty cell must not take a metric out of the running in silence.
+        number = f"coalesce({', '.join(READINGS['number'].values())})"
+        is_mostly = f"(select 2 * count({number}) > countif(not is_missing(@)) from cells)"
+        return "number" if first([at], is_mostly) else "unused"
     if kind != "tag":
         return kind
     for candidate, readings in READINGS.items():

@@ -2,12 +2,15 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from regularized_iv.cli.inputs import INPUTS, Kind
-from regularized_iv.cli.settings import Vars, metric_names, tag_names
+from regularized_iv.cli.settings import Vars, metric_names, not_candidates, tag_names
 from regularized_iv.errors import InputError
+
+# As a name, every column that no earlier `Wanted` has taken. No header holds a NUL.
+ANY_OTHER = "\0"
 
 
 @dataclass(frozen=True)
@@ -30,11 +33,12 @@ def wanted_columns(input_name: str, settings: Vars) -> list[Wanted]:
         is_required = column in spec.required or column in mapping
         required_as = f"{input_name}.{column}" if is_required else None
         wanted.append(Wanted(str(mapping.get(column, column)), kind, required_as))
-    if input_name == "outcomes":
-        wanted += [Wanted(name, "number") for name in metric_names(settings)]
-    if input_name == "events":
-        event = mapping.get("event", "event")
+    if input_name in ("outcomes", "events"):
+        event = mapping.get("event", "event") if input_name == "events" else None
         wanted += [Wanted(name, "number", unless=event) for name in metric_names(settings)]
+        if (excepted := not_candidates(settings)) is not None:
+            wanted += [Wanted(name, "unused", unless=event) for name in sorted(excepted)]
+            wanted.append(Wanted(ANY_OTHER, "candidate", unless=event))
     if input_name == "experiments":
         wanted += [Wanted(name, "tag") for name in tag_names(settings)]
     return wanted
@@ -51,6 +55,9 @@ def match_columns(header: list[str], wanted: list[Wanted]) -> dict[int, Wanted]:
     for column in wanted:
         if column.unless and positions(header, str(column.unless)):
             continue
+        if column.name == ANY_OTHER:
+            others = {at: replace(column, name=name) for at, name in enumerate(header) if name}
+            return matched | {at: other for at, other in others.items() if at not in matched}
         found = positions(header, column.name)
         if len(found) > 1:
             numbers = " and ".join(str(at + 1) for at in found)
