@@ -3,6 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from regularized_iv.inputs.noise_correlations import CORRELATION_COLUMNS
+from regularized_iv.inputs.wide import overlap
+
 
 def bucket_correlations(stats: pd.DataFrame) -> pd.DataFrame:
     """Rows of metric_a, metric_b and correlation, each pooled over the arms that have both.
@@ -12,7 +15,7 @@ def bucket_correlations(stats: pd.DataFrame) -> pd.DataFrame:
     """
     stats = stats[stats["buckets"].notna() & (stats["variance"].astype(float) > 0)]
     if stats.empty:
-        return pd.DataFrame(columns=["metric_a", "metric_b", "correlation"])
+        return pd.DataFrame(columns=CORRELATION_COLUMNS)
     arm = stats.groupby(["experiment_id", "arm_id"]).ngroup().to_numpy()
     metric, names = pd.factorize(stats["metric"], sort=True)
     errors = np.array(stats["buckets"].tolist(), dtype=float)
@@ -20,11 +23,13 @@ def bucket_correlations(stats: pd.DataFrame) -> pd.DataFrame:
     errors /= np.sqrt(stats["variance"].to_numpy(float) / stats["n"].to_numpy(float))[:, None]
     table = np.zeros((len(names), arm.max() + 1, errors.shape[1]))
     table[metric, arm] = errors
-    is_there = np.zeros(table.shape[:2])
-    is_there[metric, arm] = 1
+    n = np.zeros(table.shape[:2])
+    n[metric, arm] = stats["n"].to_numpy(float)
     flat = table.reshape(len(names), -1)
-    squares = np.einsum("mab,mab->ma", table, table) @ is_there.T
-    scale = np.sqrt(squares * squares.T)
+    squares = np.einsum("mab,mab->ma", table, table) @ (n > 0).T
+    # `fit` takes correlations between units, and allows for metrics that some units lack.
+    scale = np.sqrt(squares * squares.T) * overlap(n.T)
     a, b = np.nonzero(np.triu(scale, 1))
     correlation = ((flat @ flat.T)[a, b] / scale[a, b]).clip(-1, 1)
-    return pd.DataFrame({"metric_a": names[a], "metric_b": names[b], "correlation": correlation})
+    rows = {"metric_a": names[a], "metric_b": names[b], "correlation": correlation}
+    return pd.DataFrame(rows).assign(source="measured")

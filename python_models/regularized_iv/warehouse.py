@@ -5,8 +5,10 @@ from collections.abc import Callable
 import pandas as pd
 
 from regularized_iv import FitResult, InputError, fit
+from regularized_iv.buckets import bucket_correlations
 from regularized_iv.checks.health import Evidence, changing_splits, health_checks
 from regularized_iv.decisions import causal_graph, cycle_checks
+from regularized_iv.inputs.noise_correlations import INDEPENDENT
 from regularized_iv.project import Analysis, Project
 from regularized_iv.tables import TABLES, dtype, shape
 
@@ -20,6 +22,7 @@ def fit_all(
     histories: pd.DataFrame,
     periods: pd.DataFrame,
     moments: pd.DataFrame,
+    correlations: pd.DataFrame,
 ) -> pd.DataFrame:
     """The rows of int_riv__fit: every result table, or one row with the message for bad input."""
     if settings.empty:  # dbt build --empty
@@ -31,7 +34,9 @@ def fit_all(
     parts: dict[str, list[pd.DataFrame]] = {name: [] for name in TABLES if name != "causal_graph"}
     for analysis in project.analyses:
         try:
-            result = _fit(project, analysis, splits, *(rows(analysis.name) for rows in tables))
+            result = _fit(
+                project, analysis, splits, correlations, *(rows(analysis.name) for rows in tables)
+            )
             # Most tables are computed when first read, and can refuse their input only then.
             for name, frames in parts.items():
                 frames.append(getattr(result, name))
@@ -53,12 +58,14 @@ def _fit(
     project: Project,
     analysis: Analysis,
     splits: pd.Series,
+    correlations: pd.DataFrame,
     counts: pd.DataFrame,
     arm_roles: pd.DataFrame,
     histories: pd.DataFrame,
     moments: pd.DataFrame,
 ) -> FitResult:
     is_variance, is_fit = moments["metric_a"] == moments["metric_b"], moments["purpose"] == "fit"
+    is_pair = ~is_variance
 
     def stats(rows: pd.Series) -> pd.DataFrame:
         renamed = moments[rows].rename(columns={"metric_a": "metric", "covariance": "variance"})
@@ -68,19 +75,31 @@ def _fit(
     evidence = Evidence(project, analysis, counts, arm_roles, histories, splits, arm_stats)
     links = [(other.outcome, other.drivers) for other in project.analyses]
     cycles = cycle_checks((analysis.outcome, analysis.drivers), links)
+    metrics = analysis.metrics + analysis.bucketed
+    noise: pd.DataFrame | str | None = None
+    if analysis.bucketed and "assignments" in project.inputs:
+        noise = bucket_correlations(arm_stats)
+        if analysis.candidates:
+            # One arm's covariances need not fit together with correlations pooled over all.
+            is_pair &= False
+    elif analysis.bucketed:
+        noise = INDEPENDENT if project.is_noise_independent else correlations
     return fit(
-        _naming_all(arm_stats, analysis.metrics),
-        moments[~is_variance & is_fit],
+        _naming_all(evidence.logged(arm_stats), metrics),
+        moments[is_pair & is_fit],
         analysis=analysis.name,
         outcome=analysis.outcome,
         drivers=analysis.drivers,
+        candidates=analysis.candidates,
+        noise_correlations=noise,
         covariates=analysis.covariates,
+        compare_to=analysis.compare_to,
         control_arms=project.control_arms,
         l0_loss=analysis.l0_loss,
         scenarios=analysis.scenarios,
         confidence_level=project.confidence_level,
-        driver_stats=_naming_all(stats(is_variance & ~is_fit), analysis.metrics[1:]),
-        driver_covariances=moments[~is_variance & ~is_fit],
+        driver_stats=_naming_all(evidence.logged(stats(is_variance & ~is_fit)), metrics[1:]),
+        driver_covariances=moments[is_pair & ~is_fit],
         input_diagnostics=[*health_checks(evidence), *cycles],
         leave_out=dict.fromkeys(evidence.left_out, "all_zero_metric"),
     )

@@ -192,3 +192,21 @@ def test_help_imports_no_heavy_library():
     assert "--effect-estimates" in run.stdout
     imported = {line.split()[-1] for line in run.stderr.splitlines()}
     assert imported & {"argparse", "dbt", "duckdb", "numpy", "pandas"} == {"argparse"}
+
+
+def test_all_candidates_are_a_files_columns_of_numbers():
+    units = simulate_units(3, strength=2).rename_axis("unit_id").reset_index()
+    units[["experiment_id", "arm_id", "unit_id"]].to_csv("arms.csv", index=False)
+    outcomes = units[["unit_id", "x1", "x2", "y"]].assign(country="fr", later=units["y"], zip="1")
+    outcomes.loc[3, "zip"] = "W1"
+    outcomes.to_csv("users.csv", sep=";", decimal=",", index=False)
+    files = ["fit", "--assignments", "arms.csv", "--outcomes", "users.csv", "--quiet"]
+    search = [*files, "--outcome", "y", "--candidates", "all", "--compare-to", "x1"]
+
+    assert "'W1' (zip, data row 4) is not a plain number" in riv(*search).stderr
+    printed = riv(*search, "--except", "Later,zip").stdout
+    assert re.findall(r"^  (\w+) +\d\.\d\d +\d+ ", printed, re.MULTILINE) in (
+        ["x1", "x2"],
+        ["x2", "x1"],
+    )
+    assert "gap to proxy" in printed

@@ -1,4 +1,4 @@
-"""Candidates from every input form, as far as the moments. pandas is the reference."""
+"""Candidates from every input form, through dbt. pandas and the truth are the references."""
 
 import json
 
@@ -6,8 +6,18 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from inputs import ARM, DAY, assert_rows, covariances, simulate, summaries, unit_tables
-from project import MOMENTS, SETTINGS
+from inputs import (
+    ARM,
+    DAY,
+    assert_rows,
+    covariances,
+    experiment,
+    one,
+    simulate,
+    summaries,
+    unit_tables,
+)
+from project import FIT, MOMENTS, SETTINGS
 from regularized_iv.buckets import bucket_correlations
 
 ALL = {"name": "wide", "outcome": "y", "candidates": "all"}
@@ -128,3 +138,60 @@ def test_summaries_keep_measured_pairs_and_spell_out_no_others(project):
     supplied = covariances(units, ["y", "z"]).assign(covariance=0)
     keys = [*ARM, "metric_a", "metric_b"]
     assert_rows(project.table("riv_arm_covariances"), pd.concat([pairs, supplied]), keys)
+
+
+def with_echoes(seed):
+    """`echo` follows x, and a few tests move it alone. `idle` follows nothing."""
+    units, random = simulate(seed, 60, (150, 150)), np.random.default_rng(seed)
+    arm = units.groupby(ARM).ngroup()
+    pushes = random.normal(size=(2, 120)) * (random.random((2, 120)) < 0.3)
+    noise = random.normal(size=(2, len(units)))
+    return units.assign(
+        echo=units["x"] + pushes[0, arm] + noise[0], idle=pushes[1, arm] + units["z"] + noise[1]
+    )
+
+
+@pytest.mark.parametrize("form", ["units", "summaries", "effects"])
+def test_the_causes_are_chosen_from_each_form(project, form):
+    units, names = with_echoes(5), ["echo", "idle", "x", "x2", "y", "z"]
+    stats = summaries(units, names)
+    within = units[names] - units.groupby(ARM)[names].transform("mean")
+    pairs = within.corr().rename_axis(index="metric_a", columns="metric_b").stack()
+    noise = {"noise_correlations": pairs.reset_index(name="correlation")}
+    by_arm = stats.set_index(["arm_id", "experiment_id", "metric"])
+    effects = (by_arm.loc["b"] - by_arm.loc["control"])[["mean"]].rename(columns={"mean": "effect"})
+    effects["std_error"] = ((by_arm.loc["b"] + by_arm.loc["control"])["variance"] / 150) ** 0.5
+    inputs = {
+        "units": unit_tables(units),
+        "summaries": {"summaries": stats, **noise},
+        "effects": {"effect_estimates": effects.reset_index(), **noise},
+    }[form]
+    project.run(wide(covariates=["z"], compare_to=["echo"]), FIT, **inputs)
+
+    ranking = project.result("riv_driver_ranking").set_index("driver")["probability"]
+    assert ranking[["x", "x2"]].min() > 0.9 > 0.5 > ranking[["echo", "idle"]].max()
+    for driver, truth in {"x": 2, "x2": -1}.items():
+        found = one(project.result("riv_coefficients"), driver=driver)
+        assert abs(found["estimate"] - truth) < 3 * found["std_error"] < 0.2
+    assert one(project.result("riv_policy_comparison"), policy="echo")["gain"] > 0
+
+
+def test_a_candidate_that_was_not_yet_logged_costs_no_experiment(project):
+    units = with_echoes(6)
+    units.loc[units["experiment_id"] < "e2", ["idle", "x2"]] = 0
+    project.run(wide(covariates=["z"]), FIT, **unit_tables(units.assign(never=0.0)))
+    found = one(project.result("riv_coefficients"), driver="x2")
+    assert abs(found["estimate"] + 1) < 3 * found["std_error"] < 0.2
+    assert "all_zero_metric" not in set(project.result("riv_exclusions")["reason"])
+
+
+def test_a_launch_rule_changes_no_coefficient_and_bears_tiny_arms(project):
+    tiny = [experiment(f"t{i}", 10**6 + 10 * i, control=2, b=3) for i in range(5)]
+    units = pd.concat([with_echoes(7), *tiny]).fillna({"echo": 0.0, "idle": 0.0})
+    units["idle"] += 3 * units["z"]
+    plain = {"name": "plain", "outcome": "y", "drivers": ["x", "x2"], "covariates": ["z"]}
+    compared = plain | {"name": "compared", "compare_to": ["idle"]}
+    project.run({"riv_analyses": [plain, compared]}, FIT, **unit_tables(units))
+    estimates = project.result("riv_coefficients").pivot(index="driver", columns="analysis")
+    np.testing.assert_allclose(*estimates["estimate"].to_numpy(float).T, rtol=1e-8)
+    assert one(project.result("riv_policy_comparison"), policy="idle")["gap_ci_upper"] < 0

@@ -31,7 +31,7 @@ def fit_files(arguments: argparse.Namespace) -> None:
         with duck.connect() as connection:
             duck.attach(connection, scratch, "scratch", read_only=True)
             connection.execute("use scratch")
-            print(printing.summary(connection))
+            print(printing.summary(connection, settings["riv_analyses"]))
             if arguments.database:
                 store.keep_results(connection, arguments.database)
                 progress(f"\nThe result tables are in {arguments.database}.")

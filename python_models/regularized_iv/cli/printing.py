@@ -7,33 +7,52 @@ import duckdb
 import pandas as pd
 
 from regularized_iv import display
-from regularized_iv.cli.settings import with_flags
+from regularized_iv.cli.settings import Vars, with_flags
 
-PRINTED = ["riv_coefficients", "riv_diagnostics", "riv_exclusions", "riv_scenario_effects"]
+PRINTED = [
+    f"riv_{name}"
+    for name in (
+        "coefficients",
+        "driver_ranking",
+        "policy_comparison",
+        "diagnostics",
+        "exclusions",
+        "scenario_effects",
+    )
+]
+_MOST_CANDIDATES = 10
 
 
-def summary(connection: duckdb.DuckDBPyConnection) -> str:
-    analyses = connection.sql(
-        "select distinct analysis from riv_coefficients order by 1"
-    ).fetchall()
-    return "\n\n".join(_analysis(connection, name) for (name,) in analyses)
+def summary(connection: duckdb.DuckDBPyConnection, analyses: list[Vars]) -> str:
+    ordered = sorted(analyses, key=lambda analysis: str(analysis["name"]))
+    return "\n\n".join(_analysis(connection, analysis) for analysis in ordered)
 
 
-def _analysis(connection: duckdb.DuckDBPyConnection, name: str) -> str:
+def _analysis(connection: duckdb.DuckDBPyConnection, analysis: Vars) -> str:
+    name, outcome = str(analysis["name"]), str(analysis["outcome"])
+
     def rows(table: str) -> pd.DataFrame:
         return connection.execute(f"from riv_{table} where analysis = ?", [name]).df()
 
     coefficients = rows("coefficients")
-    first = coefficients.iloc[0]
-    level = display.percent(first.confidence_level)
-    label = "" if name == first.outcome else f"{name}: "
+    label = "" if name == outcome else f"{name}: "
     checks, statuses = rows("diagnostics"), set(coefficients.status)
     caveats = [f"{key}: {text}" for key, text in display.STATUS_CAVEATS.items() if key in statuses]
-    parts = [
-        f"{label}Change in {first.outcome} when a driver rises by one, "
-        f"from {first.n_experiments:,} experiment{'' if first.n_experiments == 1 else 's'}",
-        _coefficients(coefficients, level),
-        _scenarios(rows("scenario_effects"), level),
+    parts = [f"{label}No candidate is shown to act on {outcome}."]
+    if len(coefficients):
+        level, count = (
+            display.percent(coefficients.confidence_level[0]),
+            coefficients.n_experiments[0],
+        )
+        parts = [
+            f"{label}Change in {outcome} when a driver rises by one, "
+            f"from {count:,} experiment{'' if count == 1 else 's'}",
+            _coefficients(coefficients, level),
+            _scenarios(rows("scenario_effects"), level),
+            _policies(rows("policy_comparison"), level) if analysis.get("compare_to") else "",
+        ]
+    parts += [
+        _candidates(rows("driver_ranking")),
         _list("Warnings", [*_messages(display.warnings(checks)), *caveats]),
         _list("Notes", _messages(display.notes(checks))),
         _exclusions(rows("exclusions")),
@@ -49,6 +68,31 @@ def _coefficients(rows: pd.DataFrame, level: str) -> str:
             "std error": list(map(display.number, rows.std_error)),
             f"{level} interval": list(map(display.interval, rows.ci_lower, rows.ci_upper)),
             "p-value": list(map(display.p_value, rows.p_value)),
+            "status": list(rows.status),
+        }
+    )
+
+
+def _candidates(ranking: pd.DataFrame) -> str:
+    rows = ranking.dropna(subset="probability").sort_values("rank").head(_MOST_CANDIDATES)
+    return _table(
+        {
+            "candidate": list(rows.driver),
+            "probability": [f"{value:.2f}" for value in rows.probability],
+            "group": list(map(str, rows.group_id)),
+            "group's probability": [f"{value:.2f}" for value in rows.group_probability],
+            "typical impact": list(map(display.number, rows.typical_impact)),
+        }
+    )
+
+
+def _policies(rows: pd.DataFrame, level: str) -> str:
+    return _table(
+        {
+            "launch on": list(rows.policy),
+            "gain a test": list(map(display.number, rows.gain)),
+            "gap to proxy": list(map(display.number, rows.gap_to_proxy)),
+            f"{level} interval": list(map(display.interval, rows.gap_ci_lower, rows.gap_ci_upper)),
             "status": list(rows.status),
         }
     )

@@ -39,8 +39,12 @@ def read_covariances(
     diagonals(covariance)[:] = stats.variance
     unknown = np.empty_like(supplied)
     correlation, is_given = correlations.between(stats.metrics)
+    is_all_measured = not (is_given | np.isnan(correlation)).any()
     for rows in blocks(covariance):
         is_missing = np.isnan(covariance[rows])
+        if is_all_measured:
+            # A small arm's own covariances need not fit together with those pooled over all.
+            is_missing |= is_missing.any(axis=(1, 2), keepdims=True)
         made = correlation * outer(np.sqrt(stats.variance[rows]))
         np.copyto(covariance[rows], made, where=is_missing)
         supplied[rows] |= is_missing & is_given

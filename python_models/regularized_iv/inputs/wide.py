@@ -36,7 +36,7 @@ def read_wide(frames: Frames, settings: Settings) -> Wide:
     stats = drop_rounding_error(stats.subset(rows))
     measured = pool_correlations(frames.covariances, stats, frames.analysis)
     given = frames.correlations.between(stats.metrics)[0]
-    correlation = np.where(np.isnan(measured), given, measured) * _overlap(stats.n)
+    correlation = np.where(np.isnan(measured), given, measured) * overlap(stats.n)
     effect, variance = _compare(contrasts, stats)
     variance[:, size - 1] = _outcome_variance(contrasts)
     if settings.covariates and not np.isnan(correlation[size:, variance.any(axis=0)]).any():
@@ -80,7 +80,7 @@ def _outcome_variance(contrasts: Contrasts) -> Floats:
     return moderated_variance(outcome.in_units(unit), np.ones((1, 1))).variance * unit**2
 
 
-def _overlap(n: Floats) -> Floats | float:
+def overlap(n: Floats) -> Floats | float:
     """(M, M): means over nested sets of units are less correlated than the units' values."""
     if not (np.nanmax(n, axis=1) > np.nanmin(np.where(n > 0, n, np.nan), axis=1)).any():
         return 1.0

@@ -30,7 +30,16 @@ class Evidence:
 
     @cached_property
     def zeros(self) -> pd.DataFrame:
-        return unlogged(self.arm_stats)
+        """Of the metrics that every arm needs."""
+        return self._unlogged[self._unlogged["metric"].isin(self.analysis.metrics)]
+
+    def logged(self, stats: pd.DataFrame) -> pd.DataFrame:
+        """Less the rows of any other metric, in the experiments where it was not logged."""
+        keys = ["metric", "experiment_id"]
+        gaps = self._unlogged.drop(self.zeros.index).query("not is_everywhere")[keys]
+        if gaps.empty:
+            return stats
+        return stats[~pd.MultiIndex.from_frame(stats[keys]).isin(pd.MultiIndex.from_frame(gaps))]
 
     @cached_property
     def left_out(self) -> list[str]:
@@ -38,3 +47,7 @@ class Evidence:
         zeros = self.zeros
         is_needed = ~zeros["metric"].isin(self.analysis.covariates)
         return sorted(set(zeros["experiment_id"][is_needed & ~zeros["is_everywhere"]]))
+
+    @cached_property
+    def _unlogged(self) -> pd.DataFrame:
+        return unlogged(self.arm_stats)
