@@ -106,11 +106,11 @@ HELD_OUT = {
     "many mislogged": Archive(
         World(tests=400, slopes=(0.3, 0.4), spread=2), mislogged=0.05, outages=0.01
     ),
+    "outages look good": Archive(World(tests=500, slopes=(-0.8, 0.3), spread=2), outages=0.04),
     "25 candidates": Archive(World(tests=500, spread=3), has_candidates=True, idle=21),
     "25 candidates, broken": Archive(
         World(tests=300, spread=3), 0.01, 0.02, 0.03, has_candidates=True, idle=21
     ),
-    "outages look good": Archive(World(tests=500, slopes=(-0.8, 0.3), spread=2), outages=0.04),
 }
 
 
@@ -146,7 +146,9 @@ def summarize(draws: list[pd.DataFrame]) -> pd.DataFrame:
 
 
 def run(draws: int, rng: np.random.Generator) -> pd.DataFrame:
-    worlds = (WORLDS | HELD_OUT).items()
-    return pd.concat(
-        {name: summarize([compare(a, rng) for _ in range(draws)]) for name, a in worlds}
-    )
+    """Worlds with candidates take ten times as long, and get half of the draws."""
+    found = {
+        name: summarize([compare(a, rng) for _ in range(-(-draws // (1 + a.has_candidates)))])
+        for name, a in (WORLDS | HELD_OUT).items()
+    }
+    return pd.concat(found)

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from regularized_iv.analysis import Fit
+from regularized_iv.analysis import Fit, fit_analysis
 from regularized_iv.checks import Check
 from regularized_iv.core.linalg import ratio
 from regularized_iv.core.moments import ArmMoments, Flags, Floats
@@ -23,6 +23,7 @@ from regularized_iv.decisions.proxy import proxy_weights
 from regularized_iv.decisions.ranking import driver_ranking
 from regularized_iv.decisions.scenario_effects import scenario_effects
 from regularized_iv.decisions.spread import Spread, measure_spread
+from regularized_iv.decisions.stand_ins import with_stand_ins
 from regularized_iv.inputs.sample import Sample
 from regularized_iv.settings import Settings
 from regularized_iv.tables import shape
@@ -148,14 +149,30 @@ class FitResult:
 
     @cached_property
     def proxy_weights(self) -> pd.DataFrame:
-        return self._table("proxy_weights", proxy_weights(self.fit, self._effects, self._trusted))
+        own = self._with_stand_ins or self
+        return self._table("proxy_weights", proxy_weights(own.fit, own._effects, own._trusted))
 
     @cached_property
     def policy_comparison(self) -> pd.DataFrame:
-        rows = (
-            policy_comparison(self.fit, self._folds, self._compare_to) if self._has_data else None
-        )
-        return self._table("policy_comparison", rows)
+        if not self._has_data:
+            return self._table("policy_comparison", None)
+        own = self._with_stand_ins or self
+        choices = {n: s and with_stand_ins(s) for n, s in self._folds.selections.items()}
+        # With no proxy to launch on, what the folds' proxies gain is of no use.
+        choices = choices if self.proxy_weights["weight"].notna().any() else {}
+        folds = split(own.fit, own.sample, self._read_sample, choices)
+        return self._table("policy_comparison", policy_comparison(own.fit, folds, self._compare_to))
+
+    @cached_property
+    def _with_stand_ins(self) -> "FitResult | None":
+        """The analysis of the proxy's metrics, where they are more than the drivers."""
+        selection = self.fit.selection and with_stand_ins(self.fit.selection)
+        if selection is None or selection.drivers == self.fit.settings.drivers:
+            return None
+        settings = self.fit.settings.with_drivers(selection.drivers)
+        sample = self._read_sample(settings)
+        fit = fit_analysis(sample.contrasts, settings, self.fit.input_checks, selection)
+        return FitResult(self.analysis, fit, sample, self._read_drivers, self._read_sample, {}, {})
 
     @cached_property
     def _effects(self) -> Effects:

@@ -32,21 +32,32 @@ def fit_all(
     splits = changing_splits(periods)
     results = []
     parts: dict[str, list[pd.DataFrame]] = {name: [] for name in TABLES if name != "causal_graph"}
-    for analysis in project.analyses:
-        try:
-            result = _fit(
-                project, analysis, splits, correlations, *(rows(analysis.name) for rows in tables)
-            )
-            # Most tables are computed when first read, and can refuse their input only then.
-            for name, frames in parts.items():
-                frames.append(getattr(result, name))
-        except InputError as error:
-            message = f"Analysis {analysis.name}: {error}"
-            return pd.DataFrame({"result_table": ["error"], "text_message": [message]})
-        results.append(result)
+    try:
+        for analysis in project.analyses:
+            name = analysis.name
+            own = (rows(name) for rows in tables)
+            results.append(_fit(project, analysis, splits, correlations, *own))
+        results = _with_cycles(results)
+        # Most tables are computed when first read, and can refuse their input only then.
+        for result in results:
+            name = result.analysis
+            for table, frames in parts.items():
+                frames.append(getattr(result, table))
+    except InputError as error:
+        message = f"Analysis {name}: {error}"
+        return pd.DataFrame({"result_table": ["error"], "text_message": [message]})
     parts["causal_graph"] = [causal_graph(results, project.confidence_level)]
     parts["exclusions"].append(_exclusions(counts))
     return _stack(parts)
+
+
+def _with_cycles(results: list[FitResult]) -> list[FitResult]:
+    """Chosen drivers can close a cycle, so it is looked for once every analysis is fitted."""
+    links = [(result.fit.settings.outcome, result.fit.settings.drivers) for result in results]
+    return [
+        result.with_checks(cycle_checks(link, links))
+        for result, link in zip(results, links, strict=True)
+    ]
 
 
 def _by_analysis(table: pd.DataFrame) -> Callable[[str], pd.DataFrame]:
@@ -73,8 +84,6 @@ def _fit(
 
     arm_stats = stats(is_variance & is_fit)
     evidence = Evidence(project, analysis, counts, arm_roles, histories, splits, arm_stats)
-    links = [(other.outcome, other.drivers) for other in project.analyses]
-    cycles = cycle_checks((analysis.outcome, analysis.drivers), links)
     metrics = analysis.metrics + analysis.bucketed
     noise: pd.DataFrame | str | None = None
     if analysis.bucketed and "assignments" in project.inputs:
@@ -100,7 +109,7 @@ def _fit(
         confidence_level=project.confidence_level,
         driver_stats=_naming_all(evidence.logged(stats(is_variance & ~is_fit)), metrics[1:]),
         driver_covariances=moments[is_pair & ~is_fit],
-        input_diagnostics=[*health_checks(evidence), *cycles],
+        input_diagnostics=health_checks(evidence),
         leave_out=dict.fromkeys(evidence.left_out, "all_zero_metric"),
     )
 

@@ -7,6 +7,7 @@ import pytest
 from benchmarks.decisions import chain
 from benchmarks.decisions.worlds import measure
 from regularized_iv.decisions import causal_graph, cycle_checks
+from regularized_iv.warehouse import _with_cycles
 
 
 @pytest.fixture(scope="module")
@@ -154,3 +155,11 @@ def test_a_candidate_that_acts_through_a_chosen_driver_has_no_direct_edge(tests)
     rows = causal_graph([search, *graph(tests, "d b", "c a b")[1]]).set_index(["cause", "effect"])
     assert np.isnan(rows.edge_effect["b", "d"])
     assert rows.total_effect["b", "d"] == pytest.approx(1.2, abs=0.1)
+
+
+def test_a_chosen_driver_can_close_a_cycle(tests):
+    search = tests.fit(outcome="c", drivers=[], candidates=["d"])
+    results = _with_cycles([search, *graph(tests, "d c", "b a")[1]])
+    assert ["cycle" in result.coefficients.warnings[0] for result in results] == [True, True, False]
+    assert [result.coefficients.status[0] for result in results] == ["doubtful", "doubtful", "ok"]
+    assert causal_graph(results).status.tolist() == ["ok", "cycle", "cycle"]

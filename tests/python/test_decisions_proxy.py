@@ -10,6 +10,8 @@ from scipy.special import ndtr
 from arm_frames import from_effects
 from benchmarks.decisions.policies import Archive, compare, summarize
 from benchmarks.decisions.worlds import ARM, STANDARD_ERROR, UNITS, World
+from benchmarks.selection.simulate import OUTCOME, simulate
+from benchmarks.selection.worlds import TUNING
 from regularized_iv import InputError, fit
 from regularized_iv.decisions.scores import HeldOut, launch_gain
 
@@ -175,3 +177,14 @@ def test_noise_correlations_stand_in_for_a_rules_covariances(tests, result):
         noise_correlations=given.rename(columns={"covariance": "correlation"}),
     )
     pd.testing.assert_frame_equal(found.policy_comparison, result.policy_comparison)
+
+
+def test_causes_that_cannot_be_singled_out_still_give_a_proxy():
+    """Every test moves all 40 metrics, along four directions."""
+    archive = simulate(TUNING["dense"], 1)
+    options = {"candidates": "all", "noise_correlations": archive.correlations()}
+    rows = fit(archive.stats(), outcome=OUTCOME, **options).proxy_weights
+    found = rows.groupby("driver").weight.last().reindex(archive.metrics[:-1], fill_value=0)
+    true = archive.effects @ archive.beta
+    assert np.mean((archive.effects @ found - true) ** 2) < 0.15 * np.mean(true**2)
+    assert "ok" not in set(rows.status)

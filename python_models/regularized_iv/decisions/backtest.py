@@ -1,6 +1,5 @@
 """riv_backtest: each method is fitted on most experiments and scored on the rest, fold by fold."""
 
-
 import numpy as np
 import pandas as pd
 from scipy.special import erfcx

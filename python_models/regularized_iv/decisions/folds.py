@@ -53,14 +53,20 @@ class Folds:
             )
 
 
-def split(fit: Fit, sample: Sample, read: Callable[[Settings], Sample]) -> Folds:
-    """`read` gives the sample for other drivers."""
+def split(
+    fit: Fit,
+    sample: Sample,
+    read: Callable[[Settings], Sample],
+    selections: dict[int, Selection | None] | None = None,
+) -> Folds:
+    """`read` gives the sample for other drivers. `selections` are the folds', if already made."""
     whole, settings = fit.selection, fit.settings
     contrasts = fit.contrasts if whole is None else whole.wide.contrasts
     is_many = contrasts.experiment.max(initial=0) >= _MANY_EXPERIMENTS
     fold = assign_folds(contrasts, 2 if is_many else _FOLDS)
     numbers = np.unique(fold).tolist() if len(np.unique(fold)) > 1 else []
-    selections = {n: whole and select_drivers(whole.wide.subset(fold != n)) for n in numbers}
+    if selections is None:
+        selections = {n: whole and select_drivers(whole.wide.subset(fold != n)) for n in numbers}
     if whole is not None:
         is_driver = np.any([each.is_driver for each in (whole, *selections.values()) if each], 0)
         settings = settings.with_drivers(tuple(whole.names[is_driver]))
