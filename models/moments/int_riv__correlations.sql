@@ -1,4 +1,5 @@
 -- riv_noise_correlations, for the pairs that int_riv__moments does not spell out arm by arm.
+-- depends_on: {{ ref("stg_riv__settings").render() }}
 {% if riv_has_units() %}
     select
         {{ riv_as_text("null") }} as metric_a,

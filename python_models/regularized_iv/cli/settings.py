@@ -123,7 +123,7 @@ def _analyses(arguments: argparse.Namespace, from_file: Any) -> list[Vars]:
         return [{"name": given["outcome"], **given}]
     if given or not from_file:
         raise InputError(
-            "Give --outcome with --drivers or --candidates, or put the whole analysis under "
+            "Give both --outcome and --drivers (or --candidates), or put the whole analysis under "
             "riv_analyses in a --settings file."
         )
     listed = from_file if isinstance(from_file, list) else [from_file]
