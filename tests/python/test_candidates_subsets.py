@@ -1,7 +1,6 @@
 """The sampler, against a sum over every model."""
 
 from itertools import product
-from math import comb
 
 import numpy as np
 from scipy.special import gammaln
@@ -18,14 +17,15 @@ def test_probabilities_and_means_are_those_of_enumeration():
     y, odds = x @ [4, 0, 2.5, 0] + rng.normal(size=12), np.array([0.5, 1.5, 1, 1])
 
     prior, models = subsets._SLAB_PRIOR, []
+    steps = np.array([subsets._FIRST / 4, *[subsets._MOST_PRIOR] * 3])
     for slabs in map(np.array, product(range(-1, len(prior)), repeat=4)):
         held, size = slabs >= 0, (slabs >= 0).sum()
         counts = prior + np.bincount(slabs[held], minlength=len(prior))
         of_slabs = (gammaln(counts) - gammaln(prior)).sum() - gammaln(counts.sum())
-        of_size = subsets._FIRST * subsets._FURTHER ** (size - 1) if size else 1
+        of_size = steps[:size].prod()
         variance = held * subsets.SLAB_SCALES[slabs] ** 2
         covariance = x * variance @ x.T + np.eye(12)
-        weight = np.exp(of_slabs) * of_size / comb(4, size) * odds[held].prod()
+        weight = np.exp(of_slabs) * of_size * odds[held].prod()
         weight *= multivariate_normal(cov=covariance).pdf(y)
         models.append((weight, held, variance * (np.linalg.solve(covariance, y) @ x)))
     weights, held, means = zip(*models, strict=True)

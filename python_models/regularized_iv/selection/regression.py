@@ -12,6 +12,7 @@ import numpy as np
 
 from regularized_iv.core.linalg import cross
 from regularized_iv.core.moments import Floats
+from regularized_iv.selection.faults import shared_faults
 from regularized_iv.selection.pushes import Pushes
 from regularized_iv.selection.residuals import narrowness, weigh_residuals
 from regularized_iv.selection.scores import RIDGE, Scores
@@ -22,9 +23,12 @@ from regularized_iv.selection.subsets import Subsets, sample_subsets
 _SWEEPS, _UNSETTLED = (40, 40, 40, 40, 40, 1000), 2
 # The most that units' correlations can favour one candidate over another: too little for either
 # of two that the experiments cannot tell apart to reach a probability of 0.9.
-_MOST_ODDS = 4.0
-# A candidate that no test moved has the prior of one with this share of the mean information.
-_UNMOVED = 0.25
+_MOST_ODDS = 6.0
+# The prior odds of a shared fault, against those of a typical candidate.
+_FAULT_ODDS = 0.5
+# A candidate that no test moved has the prior of one with this share of the upper quartile's
+# information, or else of one that a single test moved by this many standard errors.
+_UNMOVED, _ONE_PUSH = 0.5, 5.0
 # True effects with this share of the common noise's variance halve the control variate.
 _STILL = 0.03
 
@@ -39,6 +43,7 @@ class Regression:
     weight: Floats  # (K,) from 0 to 1: how far each contrast counts
     pushes: Pushes
     intercept: float
+    of_faults: Floats  # (K,) the part of the outcome that shared faults explain
     leverage: Floats  # (K,)
 
     @property
@@ -69,10 +74,12 @@ def _round(
     if last is None:
         beta = control = np.zeros(x.shape[1])
         residual, leverage, squares = y, np.zeros(len(y)), (scores.precision * x**2 - 4).clip(0)
+        of_faults = leverage
     else:
         beta, control, leverage = last.beta, _control(scores, last), last.leverage
-        rest, squares = is_present * (x - last.effects), last.effects**2
+        rest, squares, of_faults = is_present * (x - last.effects), last.effects**2, last.of_faults
         residual = y - last.effects @ beta - rest @ (beta + control) - last.intercept * treated
+        residual -= of_faults
     b = np.append(-beta - control, 1)
     shared = scores.error * ((scores.error * b) @ scores.correlation)
     noise = np.maximum(shared @ b, 1e-4 * scores.error[:, -1] ** 2)
@@ -81,6 +88,7 @@ def _round(
         1 / scores.row_unit**2,  # direct effects of one size in all tests
         squares.sum(axis=1),  # or that grow with a test's strength
         squares @ beta**2,  # slopes that vary by test
+        of_faults**2,  # faults that do
         ~is_present @ (beta**2 * squares.mean(axis=0)),  # what an absent cause did
     ]
     # Residuals are left out of their own fit, or a test could vouch for a driver by itself.
@@ -96,16 +104,27 @@ def _round(
     trust = trust * narrowness(effects)
     target, weight = y - is_present * (x - effects) @ (beta + control), count * trust / variance
     lift = weight * treated / (weight @ treated**2 or 1.0)
-    design = effects - np.outer(treated, lift @ effects)
+    size, regressors = len(beta), np.hstack([effects, shared_faults(effects, scores)])
+    design = regressors - np.outer(treated, lift @ regressors)
     # The prior is on a cause's impact, so that one that tests seldom move may be steeper.
     information = weight @ design**2
-    unit = 1 / np.sqrt(information + _UNMOVED * information.mean() + 1e-9)
+    least = max(_UNMOVED * np.quantile(information[:size], 0.75), _ONE_PUSH**2 * np.median(weight))
+    unit = 1 / np.sqrt(information + least)
     design *= unit
     gram, score = cross(design, weight), (weight * target) @ design
+    odds = np.pad(odds, (0, len(unit) - size), constant_values=_FAULT_ODDS)
     subsets = sample_subsets(gram, score, odds, sweeps, n_named)
-    intercept = float(lift @ (target - effects @ (subsets.mean * unit)))
-    leverage = _leverage(design[:, (subsets.draws != 0).mean(axis=0) > 0.3], weight)
-    return Regression(subsets, unit, effects, trust, pushes, intercept, leverage)
+    slopes = subsets.mean * unit
+    return Regression(
+        subsets=subsets.first(size),
+        slope_unit=unit[:size],
+        effects=effects,
+        weight=trust * (1 - subsets.probability[size:] * (regressors[:, size:] != 0)).prod(axis=1),
+        pushes=pushes,
+        intercept=float(lift @ (target - regressors @ slopes)),
+        of_faults=regressors[:, size:] @ slopes[size:],
+        leverage=_leverage(design[:, (subsets.draws != 0).mean(axis=0) > 0.3], weight),
+    )
 
 
 def _prior_odds(scores: Scores) -> Floats:

@@ -18,6 +18,8 @@ SLAB_SCALES = np.array([4.0, 10.0, 30.0, 100.0, 1000.0])
 _SLAB_PRIOR = np.array([1.0, 0.6, 0.25, 0.1, 0.05])
 # The prior odds of one cause against none, and of each further one.
 _FIRST, _FURTHER = 0.25, 0.8
+# No candidate has greater prior odds, however few there are, or it would be chosen on no evidence.
+_MOST_PRIOR = 0.2
 _MOST_CAUSES = 40
 _NAMED_SLAB = len(SLAB_SCALES) - 1
 _BURN_IN = 15
@@ -31,6 +33,11 @@ class Subsets:
     mean: Floats  # (D,) of the coefficients
     draws: Floats  # (sweeps, D) zero where a candidate is left out
     slab_shares: Floats  # (slabs,)
+
+    def first(self, size: int) -> "Subsets":
+        """Of so many of the variables."""
+        kept = self.probability[:size], self.mean[:size], self.draws[:, :size]
+        return Subsets(*kept, self.slab_shares)
 
 
 def sample_subsets(
@@ -69,8 +76,8 @@ def sample_subsets(
         ) / 2
         slabs = _SLAB_PRIOR + slabs_of(held)
         # Given its size, every subset is as likely, and so is every way to place it in the slots.
-        prior = (_FURTHER if held else _FIRST) * (count + 1)
-        prior /= (possible - count) * (len(slots) - count)
+        prior = (_FURTHER if held else _FIRST) * (count + 1) / (possible - count)
+        prior = min(prior, _MOST_PRIOR) / (len(slots) - count)
         evidence += log_odds + np.log(prior * slabs / slabs.sum())[:, None]
         evidence[:, members] = -np.inf
         highest = max(evidence.max(), 0)
