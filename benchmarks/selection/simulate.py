@@ -40,7 +40,9 @@ class World:
     size_spread: float = 0.0  # of the logarithm of the number of units
     absent: float = 0.0  # a third of the candidates are missing from this share of the tests
     mislogged: float = 0.0
+    mislogs_causes: bool = False  # or any metric
     outages: float = 0.0
+    outage_reach: float = 1.0  # share of the metrics that they cut
     price_tests: float = 0.0
     slope_spread: float = 0.0
 
@@ -176,8 +178,12 @@ def _as_logged(world: World, effects: Floats, beta: Floats, rng: np.random.Gener
     )
     logged = effects.copy()
     jump = is_mislogged * rng.uniform(10, 30, arms) * rng.choice([-1, 1], arms)
-    logged[np.arange(arms), rng.integers(size, size=arms)] += jump
+    logged[
+        np.arange(arms), rng.choice(np.flatnonzero(beta) if world.mislogs_causes else size, arms)
+    ] += jump
     cut = is_outage * rng.uniform(4, 15, arms)
-    logged -= np.reshape(cut, (-1, 1)) * rng.uniform(0.7, 1.3, effects.shape)
+    logged -= np.outer(cut, rng.random(size) < world.outage_reach) * rng.uniform(
+        0.7, 1.3, (arms, size)
+    )
     outcome += is_price * rng.normal(0, 10, arms) - cut * rng.uniform(1.5, 3, arms)
     return np.column_stack([logged, outcome])

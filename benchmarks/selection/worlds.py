@@ -17,6 +17,8 @@ TUNING = {
         40, 600, slope=0.3, echo_causes=True, echo_noise=False, twin=0.6, echo_pushed=0.03
     ),
     "broken": World(mislogged=0.01, outages=0.02, price_tests=0.05),
+    "narrow outages": World(40, 500, slope=0.25, outages=0.02, outage_reach=0.1),
+    "causes mislogged": World(40, 500, slope=0.25, mislogged=0.01, mislogs_causes=True),
     "absent": World(slope=0.3, absent=0.4),
     "dense": World(40, 500, 2, slope=0.5, pushes=0, factors=4, factor=3),
     "spillover": World(slope=0.3, spillover=0.1),
@@ -42,6 +44,9 @@ HELD_OUT = {
     "60, some absent": World(60, 900, slope=0.18, absent=0.3, novelty=0.3),
     "70, broken tests": World(
         70, 900, slope=0.17, mislogged=0.015, outages=0.015, price_tests=0.04
+    ),
+    "50, faults that mimic": World(
+        50, 800, slope=0.2, outages=0.015, outage_reach=0.25, mislogged=0.005, mislogs_causes=True
     ),
     "no cause": World(50, 600, 0, keenness=0.5, outcome_keenness=0.7),
     "no cause, broken": World(

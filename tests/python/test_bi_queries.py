@@ -9,6 +9,8 @@ import pandas as pd
 import pytest
 
 from benchmarks.decisions.worlds import World
+from benchmarks.selection import simulate as wide
+from regularized_iv import fit
 from regularized_iv.decisions import causal_graph
 from regularized_iv.tables import TABLES, shape
 
@@ -56,3 +58,15 @@ def test_traffic_shares_add_up_to_one(warehouse):
 def test_the_surprise_heads_the_unexplained_results(warehouse):
     rows = warehouse.sql(QUERIES["Which results do the drivers fail to explain?"]).df()
     assert rows[rows.analysis == "y"].experiment_id.iloc[0] == "surprise0"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_estimator_with_wild_slopes_does_not_lead_the_backtest(seed):
+    archive = wide.simulate(wide.World(33, 300, 5, echo_pushed=0), seed)
+    given = {"drivers": archive.metrics[:-1], "noise_correlations": archive.correlations()}
+    scores = fit(archive.stats(), outcome=wide.OUTCOME, **given).backtest
+    query = QUERIES["Do the predictions beat the alternatives?"]
+    rows = duckdb.from_df(scores).query("riv_backtest", query).df().set_index("method")
+    assert rows.std_error["liml"] > 5 * rows.std_error["adaptive"]
+    assert rows.index[0] != "liml"
+    assert rows.squared_error["liml"] > rows.squared_error["adaptive"]

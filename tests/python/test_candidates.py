@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from arm_frames import from_effects
 from benchmarks.selection.score import fit_archive, summarize, tally
 from benchmarks.selection.simulate import OUTCOME, World, simulate
 from regularized_iv import fit
@@ -63,6 +64,31 @@ def test_broken_experiments_name_no_false_driver():
     found = summarize([tally(simulate(world, seed)) for seed in range(3)])
     assert found["false"] == 0
     assert found["found"] >= 0.65
+
+
+def test_outages_that_cut_a_few_metrics_name_no_driver():
+    world = World(30, 400, 0, outages=0.03, outage_reach=0.2)
+    assert summarize([tally(simulate(world, seed)) for seed in range(4)])["names any"] == 0
+
+
+def test_a_candidate_that_nothing_moved_is_not_chosen_for_want_of_rivals(archive):
+    rng, stats = np.random.default_rng(0), archive.stats().astype({"metric": str})
+    still = stats[stats.metric == OUTCOME].assign(metric="still", variance=1.0)
+    still["mean"] = rng.normal(size=len(still)) / np.sqrt(still.n)
+    given = {"candidates": [*causes(archive), "still"], "noise_correlations": "independent"}
+    result = fit(pd.concat([stats, still]), outcome=OUTCOME, **given)
+    assert result.coefficients.driver.tolist() == causes(archive)
+
+
+def test_the_metabolites_point_to_the_published_pair(shared_data):
+    """Zuber et al. (2020) rank xl_hdl_c and l_hdl_c first, without three of the variants."""
+    effects = pd.read_csv(shared_data / "metabolites" / "effect_estimates.csv")
+    effects = effects[~effects.experiment_id.str.endswith(("LIPC", "APOE", "FUT2"))]
+    given = {"candidates": "all", "noise_correlations": "independent"}
+    ranking = fit(*from_effects(effects), outcome="amd", **given).driver_ranking
+    first = ranking[ranking.group_id == 1]
+    assert {"xl_hdl_c", "l_hdl_c"} <= set(ranking.driver[:3]) <= set(first.driver)
+    assert first.group_probability.min() > 0.7
 
 
 def test_shared_noise_alone_names_no_driver():
@@ -178,5 +204,5 @@ def test_the_backtest_chooses_again_in_each_fold():
         stats, outcome=OUTCOME, candidates="all", noise_correlations=archive.correlations()
     )
     assert result.coefficients.driver.tolist() == causes(archive)
-    error = result.backtest.query("measure == 'squared_error'").set_index("method").value
-    assert error["adaptive"] > 0.9 * error["zero"]
+    has_cause = [causes(archive)[0] in fold.fit.settings.drivers for fold in result._folds]
+    assert has_cause == [False, True, True, True, True]

@@ -19,10 +19,14 @@ def chosen_drivers(selection: Selection) -> Iterator[Check]:
             f"Of {total:,} candidates, the experiments point to {few(chosen, MOST_NAMED)}.",
         )
     else:
+        among = f"of the {total:,} candidates"
+        if selection.draws[:, named:].any(axis=1).mean() < RESOLVED:
+            found = f"do not show that any {among} acts on {outcome}, nor that none does"
+        else:
+            found = f"show that some {among} act on {outcome}, but not which"
         message = (
-            f"No driver was chosen: the experiments do not show that any of the {total:,} "
-            f"candidates acts on {outcome}. That does not prove that none does. Add experiments "
-            "that move them, or name a driver to estimate it anyway."
+            f"No driver was chosen: the experiments {found}. Add experiments that move them one "
+            "at a time, or name a driver to estimate it anyway."
         )
         grade = INFO if named else WARN, message
     yield Check("chosen_drivers", None, len(chosen), *grade)

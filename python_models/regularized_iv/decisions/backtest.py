@@ -74,7 +74,7 @@ def _discount_luck(squared_errors: Floats) -> None:
     """
     value, std_error = squared_errors[:, :2].T
     if (std_error > 0).any():
-        is_noisy = std_error > _NOISY * np.median(std_error[std_error > 0])
+        is_noisy = std_error > _NOISY * np.quantile(std_error[std_error > 0], 0.5, method="lower")
         z = value[is_noisy] / std_error[is_noisy]
         mean = std_error[is_noisy] * (z + np.sqrt(2 / np.pi) / erfcx(-z / np.sqrt(2)))
         squared_errors[np.ix_(is_noisy, np.not_equal(_FIGURES, "std_error"))] = mean[:, None]

@@ -15,8 +15,9 @@ _COVERED, _SEED = 0.95, 0.1
 _ALIKE, _APART = 0.9, 3.0
 # A stand-in's effects have this correlation with a member's, as SuSiE asks of a credible set.
 _RELATED = 0.4
-# It is this many times likelier without the group as with it, and adds this much probability.
-_EXCLUSIVE, _GAIN = 2.0, 0.02
+# Without the group it is this many times as likely as with it, or this much more. And it adds this
+# much to the group's probability.
+_EXCLUSIVE, _MORE, _GAIN = 2.0, 0.1, 0.02
 
 
 def find_groups(is_held: Flags, moments: Floats, is_tied: Flags, n_named: int) -> Ints:
@@ -40,12 +41,8 @@ def find_groups(is_held: Flags, moments: Floats, is_tied: Flags, n_named: int) -
         while has.mean() < _COVERED:
             is_related = np.bincount(group, correlation[group == seed].max(0) > _RELATED, size) > 0
             without, beside = holds[~has].mean(axis=0), holds[has].mean(axis=0)
-            gain = (
-                without
-                * (1 - has.mean())
-                * (is_free & is_related)
-                * (without > _EXCLUSIVE * beside)
-            )
+            is_stand_in = without > np.minimum(_EXCLUSIVE * beside, beside + _MORE)
+            gain = without * (1 - has.mean()) * (is_free & is_related & is_stand_in)
             if gain.max() < _GAIN:
                 break
             other = gain.argmax()
