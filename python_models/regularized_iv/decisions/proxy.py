@@ -66,7 +66,7 @@ def learn_proxy(fit: Fit, trusted: Effects, sizes: Floats) -> Proxy:
     weights = _weights(fit, trusted, sizes)
     # Where most treatments do harm that the score misses, a launch has that much to make up.
     x, y = np.split(trusted.value[trusted.is_treated], [-1], axis=1)
-    return Proxy(weights, common_lift(y - x @ weights.T) * weights.any())
+    return Proxy(weights, common_lift(y - x @ weights.T) * weights.any() + 0.0)  # never -0
 
 
 def _weights(fit: Fit, trusted: Effects, sizes: Floats) -> Floats:
