@@ -1,15 +1,24 @@
-{# The diagnostics with this status, but for those that riv_diagnostics_ignore lists. #}
+{# The diagnostics with this status, but for those that are ignored. #}
 {% test riv_no_diagnostic_has(model, status) %}
     {{ config(severity=var("riv_diagnostics_severity", "warn")) }}
-    {% set ignored = var("riv_diagnostics_ignore", none) or [] %}
 
     select *
     from {{ model }}
     where
         status = {{ regularized_iv.riv_literal(status) }}
-        {% for name in ([ignored] if ignored is string else ignored) %}
-            and diagnostic <> {{ regularized_iv.riv_literal(name) }}
-        {% endfor %}
+        and not {{ regularized_iv.riv_is_listed_diagnostic("ignore") }}
+{% endtest %}
+
+{# Those that a project has said must pass. They are errors, whatever the severity of the rest. #}
+{% test riv_required_diagnostics_pass(model) %}
+    {{ config(severity="error") }}
+
+    select *
+    from {{ model }}
+    where
+        status in ('warn', 'fail')
+        and {{ regularized_iv.riv_is_listed_diagnostic("fail_on") }}
+        and not {{ regularized_iv.riv_is_listed_diagnostic("ignore") }}
 {% endtest %}
 
 {# Coefficients whose figures contradict each other or their status. #}

@@ -36,6 +36,8 @@
             "compare_to",
             "where",
             "l0_loss",
+            "ignore",
+            "fail_on",
         ],
     ) %}
     {% do riv_expect(

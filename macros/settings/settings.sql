@@ -1,6 +1,7 @@
 {# The checks that need no query. #}
 {% macro riv_check_vars(relations) %}
     {% do riv_check_var_names() %}
+    {% do riv_check_required_diagnostics() %}
     {% do riv_check_materialization() %}
     {% do riv_check_form(relations) %}
     {% for name, relation in relations.items() %}

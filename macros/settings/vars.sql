@@ -37,6 +37,7 @@
         "confidence_level",
         "control_arms",
         "data_complete_through",
+        "diagnostics_fail_on",
         "diagnostics_ignore",
         "diagnostics_severity",
         "metrics",

@@ -61,6 +61,7 @@ models:
       - regularized_iv.riv_no_diagnostic_has:
           name: riv_no_diagnostic_warns
           arguments: {status: warn}
+      - regularized_iv.riv_required_diagnostics_pass: {name: riv_required_diagnostics_pass}
     columns:
       - *analysis
       - {name: diagnostic, data_type: string, description: Name of the check.}
