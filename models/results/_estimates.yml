@@ -82,6 +82,7 @@ models:
       Which metrics act on the outcome, and how much. One row per analysis and driver or candidate.
     columns:
       - *analysis
+      - {name: outcome, data_type: string, description: The analysis's outcome.}
       - {name: driver, data_type: string, description: A named driver or a candidate.}
       - name: rank
         data_type: bigint

@@ -25,6 +25,7 @@ TABLES: dict[str, list[str]] = {
     "estimator_comparison": _COEFFICIENTS,
     "driver_ranking": [
         "analysis",
+        "outcome",
         "driver",
         "rank",
         "probability",

@@ -12,6 +12,7 @@ from regularized_iv.core.moments import Floats, control_means
 
 def driver_ranking(fit: Fit) -> pd.DataFrame:
     rows = _of_named(fit) if fit.selection is None else _of_candidates(fit)
+    rows["outcome"] = fit.settings.outcome
     rows["typical_impact"] = rows["typical_change"] * rows["estimate"]
     # A named driver counts as certain.
     keys = -rows["typical_impact"].abs().fillna(-1), -rows["probability"].fillna(1)

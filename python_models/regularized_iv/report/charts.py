@@ -18,7 +18,7 @@ from regularized_iv.report.figures import (
     trace,
     values,
 )
-from regularized_iv.report.results import Results
+from regularized_iv.report.source import Results
 
 MAX_POINTS, STRONGEST = 2000, 200
 ESTIMATORS = ["adaptive", "l0", "jive", "liml", "tsls", "observational"]

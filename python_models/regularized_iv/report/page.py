@@ -8,7 +8,7 @@ from plotly.offline import get_plotlyjs
 
 from regularized_iv import display
 from regularized_iv.report import charts, wording
-from regularized_iv.report.results import Results
+from regularized_iv.report.source import Results, checked
 
 TOP_INFLUENCES = 8
 MAX_ROWS = 200
@@ -30,15 +30,15 @@ def render_report(results: Results) -> str:
         "count": display.count,
         "or_blank": lambda value: "" if pd.isna(value) else value,
     }
-    # pandas' NA, unlike NaN, raises an error in a comparison.
-    results = {
-        name: rows.astype(dict.fromkeys(rows.select_dtypes("Float64"), float))
-        for name, rows in results.items()
-    }
+    results = checked(results)
     coefficients, graph = results["coefficients"], results["causal_graph"]
     is_chain = ~graph.total_effect.eq(graph.edge_effect) & graph.total_effect.notna()
+    ranking = results["driver_ranking"]
     return environment.get_template("page.html").render(
         analyses=[_analysis(results, name) for name in sorted(set(coefficients.analysis))],
+        undecided=_rows(
+            ranking[~ranking.analysis.isin(coefficients.analysis) & (ranking["rank"] == 1)]
+        ),
         chains=_rows(graph[is_chain | graph.edge_analysis.isna()]),
         fitted_at=coefficients.fitted_at.max(),
         plotly=get_plotlyjs(),

@@ -3,14 +3,10 @@
 from pathlib import Path
 
 import duckdb
-import pandas as pd
 
 from regularized_iv import duck
 from regularized_iv.errors import InputError
-from regularized_iv.tables import TABLES
-
-# A frame for each table, named without `riv_`.
-Results = dict[str, pd.DataFrame]
+from regularized_iv.report.source import REPORT_TABLES, Results
 
 
 def read_results(database: Path, schema: str | None = None) -> Results:
@@ -21,8 +17,8 @@ def read_results(database: Path, schema: str | None = None) -> Results:
         place = _find_schema(connection, database, schema)
         try:
             return {
-                name: connection.table(duck.identifier(*place, f"riv_{name}")).select(*columns).df()
-                for name, columns in TABLES.items()
+                name: connection.table(duck.identifier(*place, f"riv_{name}")).df()
+                for name in REPORT_TABLES
             }
         except duckdb.Error as error:
             raise InputError(
