@@ -25,7 +25,7 @@ lint: .venv/with-dev+report
 	$(BIN)/mypy
 	$(BIN)/sqlfmt --check --no-progressbar .
 
-test-engines: .venv/with-dev+postgres+spark
+test-engines: .venv/with-dev+report+postgres+spark
 	tests/engines/install.sh
 	$(PYTEST) tests/engines
 

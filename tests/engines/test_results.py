@@ -5,6 +5,7 @@ import pytest
 from compare import MOMENT_TABLES, RESULT_TABLES, assert_same, read, riv_build
 
 from project import Project
+from regularized_iv.cli import main
 
 
 @pytest.fixture(
@@ -35,3 +36,8 @@ def test_tables_equal_duckdbs(engine, case):
     answer = found["riv_coefficients"].set_index("analysis").loc[cases.TEXT]
     assert list(answer["driver"])[:2] == cases.ANALYSIS["drivers"]
     assert answer["estimate"].notna().all()
+
+    page = engine.folder / "report.html"
+    folders = [f"--project-dir={engine.folder}", f"--profiles-dir={engine.folder}"]
+    assert main(["report", *folders, f"--output={page}"]) == 0
+    assert "7d Revenue" in page.read_text(encoding="utf-8")

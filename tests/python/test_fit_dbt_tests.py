@@ -30,7 +30,8 @@ def test_a_diagnostic_can_fail_or_be_ignored_for_one_analysis_or_all(tmp_path):
     with project.connect() as connection:
         connection.execute("""
             create table riv_diagnostics as select *, 'warn' as status
-            from (values ('a'), ('b''s'), ('c')) t(analysis), (values ('drift'), ('curvature')) u(diagnostic)""")
+            from (values ('a'), ('b''s'), ('c')) t(analysis),
+                (values ('drift'), ('curvature')) u(diagnostic)""")
     variables = {
         "riv_summaries": "a.b",
         "riv_diagnostics_fail_on": "drift",

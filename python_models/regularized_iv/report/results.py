@@ -27,13 +27,25 @@ def read_results(database: Path, schema: str | None = None) -> Results:
             ) from error
 
 
+def has_results(database: Path) -> bool:
+    """Whether it has every table under the package's own name."""
+    with duck.connect() as connection:
+        duck.attach(connection, database, read_only=True)
+        return all(_places(connection, name) for name in REPORT_TABLES)
+
+
+def _places(connection: duckdb.DuckDBPyConnection, name: str) -> list[tuple[str, str]]:
+    return connection.execute(
+        "select table_catalog, table_schema from information_schema.tables "
+        "where table_name = ? order by table_schema",
+        [f"riv_{name}"],
+    ).fetchall()
+
+
 def _find_schema(
     connection: duckdb.DuckDBPyConnection, database: Path, schema: str | None
 ) -> tuple[str, str]:
-    places = connection.execute(
-        "select table_catalog, table_schema from information_schema.tables "
-        "where table_name = 'riv_coefficients' order by table_schema"
-    ).fetchall()
+    places = _places(connection, "coefficients")
     if not places:
         raise InputError(
             f"{database} holds no results: no table is named riv_coefficients. "
