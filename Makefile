@@ -35,4 +35,5 @@ bench: .venv/with-bench
 	$(BIN)/python -m benchmarks.exposures
 	$(BIN)/python -m benchmarks.fit_scale
 	$(BIN)/python -m benchmarks.published
+	$(BIN)/python -m benchmarks.selection
 	$(BIN)/python -m benchmarks.speed

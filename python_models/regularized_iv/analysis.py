@@ -210,11 +210,10 @@ class Effect:
     def _found(self) -> Estimate:
         level, selection = self._estimation.settings.confidence_level, self._checks.selection
         found = self._model.estimate(self._rescaled, level)
-        return (
-            selection.allowing_for_choice(found, self._scaled_changes, level)
-            if selection
-            else found
-        )
+        # The other estimators are there to show their bias, which a wider interval would hide.
+        if selection is None or self._estimator != self._estimation.default:
+            return found
+        return selection.allowing_for_choice(found, self._scaled_changes, level)
 
     @cached_property
     def _verdicts(self) -> list[tuple[str, list[Check]]]:
@@ -249,8 +248,11 @@ class _Checks:
             names = tuple(_describe(change, metrics) for change in changes)
             own = check_effects(self._subject(changes[:, : len(drivers)], names))
         moved = [{None, *np.array(metrics, dtype=object)[change != 0]} for change in changes]
+        # That a changed candidate was not chosen says more than any other cause.
+        unchosen = set(metrics[len(drivers) :])
+        shared = sorted(self.of_analysis, key=lambda check: check.driver not in unchosen)
         return [
-            [check for check in self.of_analysis if check.driver in concerned]
+            [check for check in shared if check.driver in concerned]
             + [check for check in own if check.driver == name]
             for name, concerned in zip(names, moved, strict=True)
         ]

@@ -104,6 +104,29 @@ def test_a_cause_that_many_tests_lack_is_not_replaced_by_its_echo():
     assert found["found"] >= 0.65
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_rarely_logged_cause_makes_no_false_driver_ok_and_erases_no_true_one(seed):
+    archive = simulate(World(16, 500, 3, slope=0.5), seed)
+    stats, (rare, *others) = archive.stats(), causes(archive)
+    stats = stats[(stats.metric != rare) | (stats.experiment_id < 50)]
+    result = fit(
+        stats, outcome=OUTCOME, candidates="all", noise_correlations=archive.correlations()
+    )
+    rows = result.coefficients
+    assert set(rows.driver[rows.status == "ok"]) <= set(others)
+    assert (rows.n_experiments == 500).all()
+    assert rare in result.diagnostics.set_index("diagnostic").message["scarce_candidates"]
+
+
+def test_one_mislogged_test_does_not_make_an_echo_ok():
+    archive = simulate(World(2, 300, 1, slope=0.5, echo_pushed=0), 0)
+    cause = archive.beta != 0
+    archive.mean[1, :-1] += 20 * cause * np.sqrt(2 * archive.variance[1, :-1] / archive.n[1])
+    (row,) = fit_archive(archive).coefficients.itertuples()
+    assert row.status == "doubtful"
+    assert row.ci_lower <= 0 <= row.ci_upper
+
+
 def test_the_chosen_drivers_feed_every_table(archive, result):
     tables = every_table(result)
     for name in ("coefficients", "influence", "next_experiments"):

@@ -7,7 +7,11 @@ import numpy as np
 from regularized_iv.checks.check import INFO, MOST_NAMED, PASS, WARN, Check, few
 from regularized_iv.checks.noise import GIVE_COVARIANCES
 from regularized_iv.selection import Selection
+from regularized_iv.selection.gaps import SCARCE
 from regularized_iv.selection.groups import CHOSEN, RESOLVED
+
+# A driver must keep this probability without the one test that could most mislead.
+_STURDY = 0.75
 
 
 def chosen_drivers(selection: Selection) -> Iterator[Check]:
@@ -43,6 +47,25 @@ def constant_candidates(selection: Selection) -> Iterator[Check]:
         yield Check("constant_candidates", None, len(constant), INFO, message)
 
 
+def scarce_candidates(selection: Selection) -> Iterator[Check]:
+    """Reported only when found."""
+    wide = selection.wide
+    share = (~np.isnan(wide.variance[:, :-1])).sum(axis=0) / max(len(wide.variance), 1)
+    is_scarce = (share < SCARCE) & selection.varies & ~np.isnan(selection.probability)
+    is_left_out = is_scarce & ~selection.is_driver & (selection.probability >= CHOSEN)
+    if is_scarce.any():
+        message = (
+            f"Most experiments lack {few(selection.names[is_scarce], MOST_NAMED)}, whose effects "
+            "there are predicted from the other metrics."
+        )
+        if is_left_out.any():
+            message += (
+                f" Though likely to act, {few(selection.names[is_left_out], MOST_NAMED)} cannot be "
+                "fitted beside the other drivers. Name it as a driver in another analysis."
+            )
+        yield Check("scarce_candidates", None, is_scarce.sum(), INFO, message)
+
+
 def unknown_noise(selection: Selection) -> Iterator[Check]:
     """Reported only when found."""
     if not selection.has_known_noise:
@@ -59,6 +82,9 @@ def uncertain_driver(selection: Selection) -> Iterator[Check]:
         name, chance = selection.names[metric], selection.probability[metric]
         found = f"{name} acts directly with a probability of {chance:.2f}"
         peers = few(selection.names[selection.peers(metric)])
+        is_fragile = selection.sturdy_probability[metric] < _STURDY
+        rivals = selection.unseen_rivals
+        unseen = "" if rivals is None else few(selection.names[rivals[metric]])
         if selection.is_dependent[metric] and peers:
             message = (
                 f"{name} is an exact combination of {peers}, so no experiment can tell them apart. "
@@ -71,13 +97,34 @@ def uncertain_driver(selection: Selection) -> Iterator[Check]:
             )
         elif not selection.is_driver[metric]:
             message = f"{found}, and was not chosen. Name it as a driver to estimate its effect."
+        elif unseen:
+            message = (
+                f"{found}, but may stand in for {unseen}, which most experiments lack. Log those "
+                "in more experiments, or leave them out of the candidates if they cannot act."
+            )
+        elif chance >= RESOLVED and is_fragile:
+            message = (
+                f"{found}, but of {selection.sturdy_probability[metric]:.2f} without a test in "
+                "which a metric jumped and those that usually move with it did not. Check whether "
+                "its logging changed, or repeat it."
+            )
         else:
             message = f"{found}." + " Run experiments that move it." * bool(chance < RESOLVED)
-        is_sure = chance >= RESOLVED and not peers
+        is_sure = (
+            selection.is_driver[metric]
+            and chance >= RESOLVED
+            and not (peers or unseen or is_fragile)
+        )
         yield Check("uncertain_driver", name, chance, PASS if is_sure else WARN, message)
 
 
-OF_CHOICE = (chosen_drivers, constant_candidates, unknown_noise, uncertain_driver)
+OF_CHOICE = (
+    chosen_drivers,
+    constant_candidates,
+    scarce_candidates,
+    unknown_noise,
+    uncertain_driver,
+)
 
 
 def check_choice(selection: Selection) -> list[Check]:

@@ -9,7 +9,8 @@ from regularized_iv.core.estimate import Candidate, Estimate
 from regularized_iv.core.linalg import cross, outer
 from regularized_iv.core.moments import Flags, Floats, Ints
 from regularized_iv.core.wide import Wide
-from regularized_iv.selection.groups import choose, find_groups, group_probabilities
+from regularized_iv.selection.gaps import SCARCE, fitting_together, unseen_rivals
+from regularized_iv.selection.groups import CHOSEN, choose, find_groups, group_probabilities
 from regularized_iv.selection.regression import regress
 from regularized_iv.selection.scores import Scores
 from regularized_iv.selection.subsets import SLAB_SCALES
@@ -22,6 +23,7 @@ class Selection:
 
     wide: Wide
     probability: Floats  # that it acts directly; NaN if it is named, or nothing could be fitted
+    sturdy_probability: Floats  # the same, without each metric's largest lone jump
     group: Ints
     group_probability: Floats
     estimate: Floats  # averaged over models
@@ -31,6 +33,7 @@ class Selection:
     varies: Flags
     weight: Floats  # (K,) from 0 to 1: how far each contrast counted
     has_known_noise: bool = True
+    unseen_rivals: Flags | None = None  # (D, D) for each, the rarely logged ones it may stand for
     path: tuple[Candidate, ...] = ()
 
     @cached_property
@@ -71,7 +74,17 @@ def select_drivers(wide: Wide) -> Selection:
         unknown, no = np.full(size, np.nan), np.zeros(size, dtype=bool)
         draws, weight = np.zeros((1, size)), np.ones(len(wide.effect))
         return Selection(
-            wide, unknown, np.arange(size), unknown, unknown, draws, is_named, no, ~no, weight
+            wide,
+            unknown,
+            unknown,
+            np.arange(size),
+            unknown,
+            unknown,
+            draws,
+            is_named,
+            no,
+            ~no,
+            weight,
         )
     scores = Scores.of(wide)
     fitted = regress(scores, named)
@@ -79,7 +92,11 @@ def select_drivers(wide: Wide) -> Selection:
     probability, is_held = subsets.probability, (subsets.draws != 0) & ~is_named
     group = find_groups(is_held, cross(fitted.effects, scores.count), scores.is_tied, named)
     of_group = group_probabilities(group, probability, is_held)
-    chosen = np.flatnonzero(choose(group, probability, of_group, is_held))
+    is_present, sturdy = scores.is_present[:, :-1], fitted.without_jumps()
+    # A group is best represented by a member that most experiments have.
+    merit = probability - (is_present.mean(axis=0) < SCARCE)
+    chosen = np.flatnonzero(choose(group, merit, of_group, is_held))
+    chosen = fitting_together(chosen, is_present, named)
     chosen = chosen[np.argsort(-probability[chosen], kind="stable")][: MAX_DRIVERS - named]
     path = (
         Candidate("expected_causes", probability.sum()),
@@ -93,14 +110,16 @@ def select_drivers(wide: Wide) -> Selection:
     return Selection(
         wide=wide,
         probability=np.where(is_named, np.nan, probability),
+        sturdy_probability=sturdy.probability,
         group=group,
         group_probability=np.where(is_named, np.nan, of_group),
         estimate=subsets.mean * unit,
-        draws=subsets.draws * unit,
+        draws=np.vstack([subsets.draws, sturdy.draws]) * unit,
         is_driver=is_named | np.isin(np.arange(size), chosen),
         is_dependent=np.diag(scores.is_tied),
         varies=scores.varies[:-1],
         weight=fitted.weight,
         has_known_noise=scores.has_known_noise,
+        unseen_rivals=unseen_rivals(fitted.effects, scores, probability >= CHOSEN),
         path=path,
     )

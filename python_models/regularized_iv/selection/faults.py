@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from regularized_iv.core.linalg import cross, outer, scales
-from regularized_iv.core.moments import Floats
+from regularized_iv.core.moments import Flags, Floats
 from regularized_iv.selection.scores import Scores
 
 # In standard errors: a jump that changed logging might give, and an outcome that an outage might.
@@ -28,6 +28,12 @@ def shared_faults(effects: Floats, scores: Scores) -> Floats:
     """(K, N), from the true effects (K, D)."""
     columns = [*_outages(effects, scores), *_lone_jumps(effects, scores)]
     return np.array(columns).reshape(-1, len(effects)).T
+
+
+def largest_jumps(effects: Floats, scores: Scores) -> Flags:
+    """(K,): for each metric, the one test whose logging could do most to mislead."""
+    rows = [np.abs(jumps).argmax() for jumps in _lone_jumps(effects, scores)]
+    return np.isin(np.arange(len(effects)), rows)
 
 
 def _outages(effects: Floats, scores: Scores) -> Iterator[Floats]:

@@ -62,9 +62,9 @@ def group_probabilities(group: Ints, probability: Floats, is_held: Flags) -> Flo
     return (np.bincount(group, probability) * once).clip(largest, 1)[group]
 
 
-def choose(group: Ints, probability: Floats, group_probability: Floats, is_held: Flags) -> Flags:
-    """From each likely group, its likeliest members: one, or as many as it surely holds."""
-    order = np.lexsort((-probability.round(6), group))
+def choose(group: Ints, merit: Floats, group_probability: Floats, is_held: Flags) -> Flags:
+    """From each likely group, its members of most merit: one, or as many as it surely holds."""
+    order = np.lexsort((-merit.round(6), group))
     place = np.empty(len(order))
     place[order] = np.arange(len(order)) - np.searchsorted(group[order], group[order])
     least = np.quantile(_counts(group, is_held), 1 - RESOLVED, axis=0, method="lower")[group]

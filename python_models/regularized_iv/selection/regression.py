@@ -6,13 +6,15 @@ whatever is learned from them is a valid instrument. Each round learns the true 
 way, and then samples the slopes from the likelihood that is linear about the last ones.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from regularized_iv.core.linalg import cross
 from regularized_iv.core.moments import Floats
-from regularized_iv.selection.faults import shared_faults
+from regularized_iv.selection.faults import largest_jumps, shared_faults
+from regularized_iv.selection.gaps import fill_gaps
 from regularized_iv.selection.pushes import Pushes
 from regularized_iv.selection.residuals import narrowness, weigh_residuals
 from regularized_iv.selection.scores import RIDGE, Scores
@@ -25,7 +27,7 @@ _SWEEPS, _UNSETTLED = (40, 40, 40, 40, 40, 1000), 2
 # of two that the experiments cannot tell apart to reach a probability of 0.9.
 _MOST_ODDS = 6.0
 # The prior odds of a shared fault, against those of a typical candidate.
-_FAULT_ODDS = 0.5
+_FAULT_ODDS = 1.0
 # A candidate that no test moved has the prior of one with this share of the upper quartile's
 # information, or else of one that a single test moved by this many standard errors.
 _UNMOVED, _ONE_PUSH = 0.5, 5.0
@@ -38,6 +40,7 @@ class Regression:
     """In the units of `Scores`."""
 
     subsets: Subsets  # its coefficients are over `slope_unit`
+    without_jumps: Callable[[], Subsets]  # the same, less each metric's largest lone jump
     slope_unit: Floats  # (D,)
     effects: Floats  # (K, D) posterior means of the true ones
     weight: Floats  # (K,) from 0 to 1: how far each contrast counts
@@ -99,7 +102,8 @@ def _round(
     cleaned = x - shared[:, :-1] * (trust * residual / variance)[:, None]
     pushes = Pushes(cleaned, scores) if last is None else last.pushes
     pushes.improve(cleaned)
-    effects = pushes.mean - pushes.mean @ scores.dependencies @ scores.dependencies.T
+    effects = fill_gaps(pushes.mean, is_present, beta * (x if last is None else last.effects))
+    effects -= effects @ scores.dependencies @ scores.dependencies.T
 
     trust = trust * narrowness(effects)
     target, weight = y - is_present * (x - effects) @ (beta + control), count * trust / variance
@@ -111,12 +115,20 @@ def _round(
     least = max(_UNMOVED * np.quantile(information[:size], 0.75), _ONE_PUSH**2 * np.median(weight))
     unit = 1 / np.sqrt(information + least)
     design *= unit
-    gram, score = cross(design, weight), (weight * target) @ design
     odds = np.pad(odds, (0, len(unit) - size), constant_values=_FAULT_ODDS)
-    subsets = sample_subsets(gram, score, odds, sweeps, n_named)
+
+    def sample(weight: Floats, sweeps: int) -> Subsets:
+        gram, score = cross(design, weight), (weight * target) @ design
+        return sample_subsets(gram, score, odds, sweeps, n_named)
+
+    def without_jumps() -> Subsets:
+        return sample(weight * ~largest_jumps(effects, scores), sweeps // 3).first(size)
+
+    subsets = sample(weight, sweeps)
     slopes = subsets.mean * unit
     return Regression(
         subsets=subsets.first(size),
+        without_jumps=without_jumps,
         slope_unit=unit[:size],
         effects=effects,
         weight=trust * (1 - subsets.probability[size:] * (regressors[:, size:] != 0)).prod(axis=1),
