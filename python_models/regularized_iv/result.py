@@ -25,6 +25,7 @@ from regularized_iv.decisions.scenario_effects import scenario_effects
 from regularized_iv.decisions.spread import Spread, measure_spread
 from regularized_iv.decisions.stand_ins import with_stand_ins
 from regularized_iv.inputs.sample import Sample
+from regularized_iv.report.notebook import NOTEBOOK_TABLES, render_fragment
 from regularized_iv.settings import Settings
 from regularized_iv.tables import shape
 
@@ -57,6 +58,9 @@ class FitResult:
             return str(self.fit.obstacle)
         shown = ["driver", "estimate", "ci_lower", "ci_upper", "status", "warnings"]
         return self.coefficients[shown].to_string(index=False)
+
+    def _repr_html_(self) -> str:
+        return render_fragment({name: getattr(self, name) for name in NOTEBOOK_TABLES})
 
     def with_checks(self, checks: list[Check]) -> "FitResult":
         """The same result, judged by further checks on its inputs."""

@@ -58,7 +58,7 @@ def test_the_report_finds_the_database_and_leaves_it_unchanged(demo, monkeypatch
     before = demo.database.read_bytes()
     assert main(["report"]) == 0
     page = (demo.folder / "report.html").read_text(encoding="utf-8")
-    assert "Raising spam_seen by one lowers active_days by about 0." in page
-    assert "opposite sign" in page
+    assert "active_days falls by about 0.1" in page
+    assert "suggests the opposite" in page
     assert "Effects along a chain" in page
     assert demo.database.read_bytes() == before

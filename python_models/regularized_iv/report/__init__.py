@@ -1,4 +1,4 @@
-"""One self-contained HTML page from the result tables. Needs the `report` extra."""
+"""One self-contained HTML page from the result tables. Its charts need the `report` extra."""
 
 from regularized_iv.report.page import render_report
 from regularized_iv.report.results import read_results

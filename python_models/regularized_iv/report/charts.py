@@ -1,4 +1,7 @@
-"""The charts of one analysis. Each function gives as many figures as there is data for."""
+"""The charts of one analysis. Each function gives as many figures as there is data for.
+
+Metrics are named in captions, which wrap, and never on axes, which cut a long name off.
+"""
 
 import numpy as np
 import pandas as pd
@@ -21,6 +24,7 @@ from regularized_iv.report.figures import (
 from regularized_iv.report.source import Results
 
 MAX_POINTS, STRONGEST = 2000, 200
+_TICKS = 6
 ESTIMATORS = ["adaptive", "l0", "jive", "liml", "tsls", "observational"]
 MEASURES = {
     "squared_error": ("Prediction error", "squared error (lower is better)"),
@@ -33,7 +37,7 @@ def estimators(results: Results) -> list[Figure]:
     figures = []
     for driver, rows in results["estimator_comparison"].groupby("driver", sort=False):
         lines = rows[["estimator", "estimate", "ci_lower", "ci_upper"]]
-        spec = intervals(_in_order(lines), f"effect on {rows.outcome.iloc[0]}")
+        spec = intervals(_in_order(lines), "effect on the outcome")
         figures += [Figure(str(driver), spec)] if spec else []
     return figures
 
@@ -86,8 +90,8 @@ def effects(results: Results) -> list[Figure]:
         traces = [_points(shown)]
         traces += _slope(shown.x, naive.get(driver), "naive (tsls)", NAIVE, "dash")
         traces += _slope(shown.x, corrected[driver], "corrected", ANSWER, "solid")
-        y_title = f"effect on {outcome}" + (", less other drivers" if len(others) else "")
-        spec = plot(traces, axis(f"effect on {driver}"), axis(y_title), 360)
+        y_title = "effect on the outcome" + (", less other drivers" if len(others) else "")
+        spec = plot(traces, axis("effect on the driver"), axis(y_title), 360)
         note = (
             f"Showing {len(shown):,} of {len(points):,} arms: those that moved the driver most "
             "clearly, and a sample of the rest. The slopes use all of them."
@@ -134,11 +138,17 @@ def path(results: Results) -> list[Figure]:
 
 
 def _curve(rows: pd.DataFrame, column: str, y_title: str) -> Spec:
+    """Thresholds span hundreds of powers of ten, so they are spaced evenly and named by z."""
+    rows = rows[::-1]
+    at, z = np.arange(len(rows)), np.abs(ndtri(rows.value.to_numpy() / 2))
     hover = [f"q = {q:.3g}: {number(y)}" for q, y in zip(rows.value, rows[column], strict=True)]
-    chosen = rows[rows.is_selected]
+    chosen = rows.is_selected.to_numpy(bool)
     marker = {"color": ANSWER, "size": 11}
     traces = [
-        trace(rows.value, rows[column], "lines+markers", line={"color": OTHER}, hovertext=hover),
-        trace(chosen.value, chosen[column], "markers", marker=marker, name="selected"),
+        trace(at, rows[column], "lines+markers", line={"color": OTHER}, hovertext=hover),
+        trace(at[chosen], rows[column][chosen], "markers", marker=marker, name="selected"),
     ]
-    return plot(traces, axis("threshold q", type="log"), axis(y_title, zeroline=False), 240)
+    ticks = np.unique(np.linspace(0, at[-1], _TICKS).round().astype(int))
+    labels = [f"{value:.2g}" for value in z[ticks]]
+    x = axis("threshold, as a z-score", tickvals=ticks.tolist(), ticktext=labels, zeroline=False)
+    return plot(traces, x, axis(y_title, zeroline=False), 240)

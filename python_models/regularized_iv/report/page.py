@@ -1,94 +1,71 @@
 """Gathers what the template shows for each analysis, and renders the page."""
 
+from collections import defaultdict
 from typing import Any
 
-import jinja2
 import pandas as pd
-from plotly.offline import get_plotlyjs
 
-from regularized_iv import display
-from regularized_iv.report import charts, wording
-from regularized_iv.report.source import Results, checked
-
-TOP_INFLUENCES = 8
-MAX_ROWS = 200
+from regularized_iv.display import percent
+from regularized_iv.report import experiments, uses
+from regularized_iv.report.markup import TEMPLATES
+from regularized_iv.report.methods import methods
+from regularized_iv.report.opening import opening
+from regularized_iv.report.source import Results, checked, records
+from regularized_iv.report.trust import Trust
 
 
 def render_report(results: Results) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {
-        "number": display.number,
-        "interval": display.interval,
-        "percent": display.percent,
-        "share": display.share,
-        "count": display.count,
-        "or_blank": lambda value: "" if pd.isna(value) else value,
-    }
+    """The page, from a frame for each of `REPORT_TABLES`."""
+    # plotly is optional, and a notebook imports this package without it.
+    from plotly.offline import get_plotlyjs
+
     results = checked(results)
-    coefficients, graph = results["coefficients"], results["causal_graph"]
-    is_chain = ~graph.total_effect.eq(graph.edge_effect) & graph.total_effect.notna()
-    ranking = results["driver_ranking"]
-    return environment.get_template("page.html").render(
-        analyses=[_analysis(results, name) for name in sorted(set(coefficients.analysis))],
-        undecided=_rows(
-            ranking[~ranking.analysis.isin(coefficients.analysis) & (ranking["rank"] == 1)]
-        ),
-        chains=_rows(graph[is_chain | graph.edge_analysis.isna()]),
-        fitted_at=coefficients.fitted_at.max(),
+    coefficients, ranking = results["coefficients"], results["driver_ranking"]
+    typical = ranking[ranking.is_chosen].groupby("driver").typical_change.first()
+    return TEMPLATES.get_template("page.html").render(
+        analyses=[_analysis(results, name, typical) for name in sorted(set(ranking.analysis))],
+        fitted_at=coefficients.fitted_at.max() if len(coefficients) else None,
+        level="".join(map(percent, coefficients.confidence_level[:1])),
         plotly=get_plotlyjs(),
     )
 
 
-def _analysis(everything: Results, name: str) -> dict[str, Any]:
+def _analysis(everything: Results, name: str, typical: pd.Series) -> dict[str, Any]:
+    graph = everything["causal_graph"]
     results = {
         table: rows[rows.analysis == name]
         for table, rows in everything.items()
         if "analysis" in rows
     }
-    coefficients, diagnostics = results["coefficients"], results["diagnostics"]
-    predictions, path = results["predictions"], results["regularization_path"]
-    pending = predictions[predictions.observed_effect.isna() & predictions.predicted_effect.notna()]
-    influence = results["influence"].dropna(subset="shift_in_std_errors")
+    trust = Trust(results)
+    listings = [
+        experiments.waiting(results, trust),
+        experiments.set_aside(results, trust),
+        uses.scenarios(results, trust),
+        uses.chains(graph, typical, name, trust),
+        uses.score(results, trust),
+        uses.launch_rules(results, trust),
+        uses.next_tests(results, trust),
+    ]
+    notes = _notes(results["estimator_comparison"], graph[graph.edge_analysis.isin([name])], trust)
     return {
-        "name": name,
-        "fit": next(coefficients.itertuples()),
-        "answers": wording.answers(coefficients, results["estimator_comparison"]),
-        "warnings": _by_check(display.warnings(diagnostics)),
-        "notes": _by_check(display.notes(diagnostics)),
-        "diagnostics": list(diagnostics.itertuples()),
-        "estimator_charts": charts.estimators(results),
-        "effect_charts": charts.effects(results),
-        "path_charts": charts.path(results),
-        "backtest_charts": charts.backtest(results),
-        "comparison": list(results["estimator_comparison"].itertuples()),
-        "prior": _rows(
-            path[path.estimator == "adaptive"].drop_duplicates(["hyperparameter", "value"])
-        ),
-        "influences": _rows(_largest(influence, "shift_in_std_errors").head(TOP_INFLUENCES)),
-        "scenarios": _rows(results["scenario_effects"]),
-        "pending": _rows(_largest(pending, "predicted_effect")),
-        "n_pending": len(pending),
-        "next_experiments": _rows(results["next_experiments"].sort_values("priority")),
-        "exclusion_totals": _rows(display.exclusion_totals(results["exclusions"])),
-        "exclusions": _rows(results["exclusions"].sort_values("n_units", ascending=False)),
-        "n_exclusions": len(results["exclusions"]),
+        "opening": opening(results, trust, notes),
+        "listings": [listing for listing in listings if listing.rows],
+        "methods": methods(results),
     }
 
 
-def _by_check(rows: pd.DataFrame) -> list[list[Any]]:
-    """One list for each check, however many drivers it names."""
-    return [_rows(of_check) for _, of_check in rows.groupby("diagnostic", sort=False)]
-
-
-def _largest(rows: pd.DataFrame, column: str) -> pd.DataFrame:
-    return rows.sort_values(column, key=abs, ascending=False, kind="stable")
-
-
-def _rows(rows: pd.DataFrame) -> list[Any]:
-    return list(rows.head(MAX_ROWS).itertuples())
+def _notes(comparison: pd.DataFrame, edges: pd.DataFrame, trust: Trust) -> dict[str, list[str]]:
+    """By driver, what else a reader may have seen that says otherwise."""
+    notes = defaultdict(list)
+    for row in records(comparison[comparison.estimator == "observational"]):
+        if trust.slopes[row.driver].sign * row.estimate < 0:
+            notes[row.driver].append(
+                "Simply comparing users who have more and less of it suggests the opposite. That "
+                "misleads, because such users differ in other ways too."
+            )
+    for row in records(edges.dropna(subset="disputed_by")):
+        notes[row.cause].append(
+            f"The analysis {row.disputed_by}, with other drivers, does not confirm this."
+        )
+    return notes

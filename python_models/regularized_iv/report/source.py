@@ -1,6 +1,7 @@
 """The result tables that the page is built from, wherever they were read."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import pandas as pd
 
@@ -26,6 +27,11 @@ def checked(results: Results) -> Results:
         name: rows.astype(dict.fromkeys(rows.select_dtypes("Float64"), float))
         for name, rows in shaped.items()
     }
+
+
+def records(frame: pd.DataFrame) -> list[Any]:
+    """Rows with a field for each column."""
+    return list(frame.itertuples())
 
 
 def _outdated(found: str) -> InputError:

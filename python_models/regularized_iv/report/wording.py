@@ -1,61 +1,102 @@
-"""A coefficient in plain words."""
+"""An effect in plain words, which claim no more than its interval and its status."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from enum import StrEnum
 
 import pandas as pd
 
-from regularized_iv.display import STATUS_CAVEATS, interval, number, percent
+from regularized_iv.display import number
 
 DIGITS = 3
 
 
+class Grade(StrEnum):
+    """How far a figure can be trusted. The value is also its CSS class."""
+
+    SOLID = "solid"
+    ROUGH = "rough"
+    DOUBTFUL = "doubtful"
+    UNKNOWN = "unknown"
+
+
 @dataclass(frozen=True)
-class Answer:
-    driver: str
-    status: str
-    figure: str
-    sentence: str
-    notes: list[str]
+class Effect:
+    """A change in the outcome. A NaN bound is no bound."""
 
+    estimate: float
+    lower: float
+    upper: float
+    grade: Grade
 
-def answer(row: Any, observational: float | None) -> Answer:
-    """`row` is from riv_coefficients, and `observational` is the same driver's unit-level slope."""
-    if row.status == "not_identified":
-        sentence = f"These experiments cannot tell how {row.driver} affects {row.outcome}."
-        return Answer(row.driver, row.status, "Unknown", sentence, ["The warnings below say why."])
+    @property
+    def sign(self) -> int:
+        if self.grade == Grade.UNKNOWN:
+            return 0
+        return 1 if self.lower > 0 else -1 if self.upper < 0 else 0
 
-    bounds = interval(row.ci_lower, row.ci_upper, DIGITS)
-    notes = [f"{percent(row.confidence_level)} interval: {bounds}."]
-    sign = 1 if row.ci_lower > 0 else -1 if row.ci_upper < 0 else 0
-    if row.status == "ok":
-        figure = ("+" if row.estimate > 0 else "") + number(row.estimate, DIGITS)
-    else:
+    def times(self, change: float) -> "Effect":
+        """For a positive `change`."""
+        return Effect(self.estimate * change, self.lower * change, self.upper * change, self.grade)
+
+    @property
+    def span(self) -> str:
+        if self.grade == Grade.UNKNOWN:
+            return ""
+        if pd.isna(self.lower) and pd.isna(self.upper):
+            return "any size"
+        if pd.isna(self.lower):
+            return f"{signed(self.upper)} or lower"
+        if pd.isna(self.upper):
+            return f"{signed(self.lower)} or higher"
+        return f"{signed(self.lower)} to {signed(self.upper)}"
+
+    @property
+    def words(self) -> str:
+        """What the outcome does, to follow its name."""
+        if self.grade == Grade.UNKNOWN:
+            return "cannot be told"
+        if not self.sign:
+            return "could go either way"
+        verb = "rise" if self.sign > 0 else "fall"
+        if self.grade == Grade.SOLID:
+            return f"{verb}s by about {amount(abs(self.estimate))}"
         # The estimate alone would look more certain than it is.
-        figure = bounds
-        notes.append(STATUS_CAVEATS[row.status])
-    if observational is not None and sign * observational < 0:
-        notes.append(
-            f"A plain regression on units has the opposite sign ({number(observational, DIGITS)})."
-        )
-    return Answer(row.driver, row.status, figure, _sentence(row, sign), notes)
+        near, far = (self.lower, self.upper) if self.sign > 0 else (-self.upper, -self.lower)
+        verb = f"seems to {verb}" if self.grade == Grade.DOUBTFUL else f"{verb}s"
+        if pd.isna(far):
+            return f"{verb} by at least {amount(near)}"
+        return f"{verb} by between {amount(near)} and {amount(far)}"
 
 
-def _sentence(row: Any, sign: int) -> str:
-    if sign == 0:
-        return f"It is not clear whether raising {row.driver} raises or lowers {row.outcome}."
-    if row.status == "ok":
-        amount = f"about {number(abs(row.estimate), DIGITS)}"
-    else:
-        near, far = (row.ci_lower, row.ci_upper) if sign > 0 else (-row.ci_upper, -row.ci_lower)
-        amount = interval(near, far, DIGITS)
-    verb = "raises" if sign > 0 else "lowers"
-    if row.status == "doubtful":
-        verb = f"seems to {verb[:-1]}"
-    return f"Raising {row.driver} by one {verb} {row.outcome} by {amount}."
+def amount(value: float) -> str:
+    return number(value, DIGITS)
 
 
-def answers(coefficients: pd.DataFrame, comparison: pd.DataFrame) -> list[Answer]:
-    baseline = comparison[comparison.estimator == "observational"]
-    slopes = dict(zip(baseline.driver, baseline.estimate, strict=True))
-    return [answer(row, slopes.get(str(row.driver))) for row in coefficients.itertuples()]
+def signed(value: float) -> str:
+    return ("+" if value > 0 else "\N{MINUS SIGN}" if value < 0 else "") + amount(abs(value))
+
+
+def chance(probability: float) -> str:
+    """Rounding must not make anything certain."""
+    if pd.isna(probability):
+        return ""
+    if probability > 0.99:
+        return "over 99%"
+    return "under 1%" if probability < 0.01 else f"{probability:.0%}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Iterable[str], most: int = 4) -> str:
+    distinct = list(dict.fromkeys(names))
+    if len(distinct) > most:
+        distinct[most - 1 :] = [f"{len(distinct) - most + 1:,} others"]
+    return " and ".join(filter(None, [", ".join(distinct[:-1]), *distinct[-1:]]))
+
+
+def capital(phrase: str) -> str:
+    """Only for phrases that start with a word of ours: a user's name keeps its case."""
+    return phrase[:1].upper() + phrase[1:]

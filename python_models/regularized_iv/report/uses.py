@@ -1,0 +1,120 @@
+"""What follows from the answer: scenarios, chains, a score to launch on, and tests to run."""
+
+from typing import Any
+
+import pandas as pd
+
+from regularized_iv.display import count
+from regularized_iv.report.listing import Listing
+from regularized_iv.report.opening import meaningful_change
+from regularized_iv.report.source import Results, records
+from regularized_iv.report.trust import Trust
+from regularized_iv.report.wording import Effect, Grade, amount, capital, signed
+
+_UNTESTED = " (beyond what any test has tried, so less sure)"
+
+
+def scenarios(results: Results, trust: Trust) -> Listing:
+    rows = []
+    for row in results["scenario_effects"].itertuples():
+        effect = trust.effect(row, "predicted_effect")
+        is_far = row.is_extrapolation and effect.grade != Grade.UNKNOWN
+        rows.append((str(row.scenario), _cell(effect) + (_UNTESTED if is_far else ""), effect.span))
+    intro = f"What would happen to {trust.outcome} under the changes that your team described."
+    return Listing("What if", intro, ("Scenario", trust.outcome, "Likely range"), rows)
+
+
+def _cell(effect: Effect) -> str:
+    return ("In doubt. " if effect.grade == Grade.DOUBTFUL else "") + capital(effect.words)
+
+
+def chains(graph: pd.DataFrame, typical: pd.Series, analysis: str, trust: Trust) -> Listing:
+    """`typical` holds each metric's typical change, from whichever analysis has it as a driver."""
+    links = graph[graph.effect == trust.outcome]
+    is_chain = links.edge_analysis.isna() | links.total_effect.sub(links.edge_effect).abs().gt(0)
+    links = links[is_chain & (analysis in set(links.edge_analysis.dropna()))]
+    rows = []
+    for row in records(links):
+        change = meaningful_change(typical.get(row.cause, 0))
+        grade = Grade.UNKNOWN if pd.isna(row.total_effect) else trust.grade(row.status)
+        effect = Effect(row.total_effect, row.total_ci_lower, row.total_ci_upper, grade).times(
+            change
+        )
+        rows.append((f"{row.cause} goes up by {amount(change)}", _cell(effect), effect.span))
+    intro = f"These reach {trust.outcome} by way of its drivers. The figures add up every route."
+    return Listing("Effects along a chain", intro, ("When", trust.outcome, "Likely range"), rows)
+
+
+def score(results: Results, trust: Trust) -> Listing:
+    weights = results["proxy_weights"].dropna(subset="weight")
+    rows = []
+    for size, terms in weights.groupby("units_per_arm", dropna=False):
+        parts = [
+            f"{signed(term.weight)} \N{MULTIPLICATION SIGN} change in {term.driver}"
+            for term in records(terms)
+            if term.weight
+        ]
+        parts += [f"{signed(shared)} for any change" for shared in terms.intercept[:1] if shared]
+        rows.append(("A typical test" if pd.isna(size) else count(size), "\n".join(parts)))
+    intro = (
+        f"The score is the best early guess at what a test does to {trust.outcome}: above zero "
+        "points to a rise. Smaller tests are noisier, so their changes count for less."
+    )
+    intro += _caveat(weights.status, trust)
+    headings = "Users in each group", "Add up"
+    return Listing("A score for new tests", intro, headings, rows, shown=0)
+
+
+def launch_rules(results: Results, trust: Trust) -> Listing:
+    policies = results["policy_comparison"]
+    policies = policies[policies.status != "not_identified"]
+    rows = [
+        (
+            "the score is above zero" if pd.isna(row.metric) else f"{row.metric} clearly rises",
+            "Not known" if pd.isna(row.gain) else signed(row.gain),
+            "" if pd.isna(row.metric) else _against_score(row),
+        )
+        for row in records(policies)
+    ]
+    intro = (
+        f"Had past tests been decided by each rule, this is roughly what {trust.outcome} would "
+        "have gained, on average, for each variant tested. It takes a rise to be good."
+    )
+    intro += _caveat(policies.status, trust)
+    headings = "Launch when", "Gain", "Against the score"
+    return Listing("Which rule for launching works best", intro, headings, rows, shown=0)
+
+
+def _against_score(row: Any) -> str:
+    if row.gap_ci_upper < 0:
+        return "Worse"
+    return "Better" if row.gap_ci_lower > 0 else "No clear difference"
+
+
+def _caveat(statuses: pd.Series, trust: Trust) -> str:
+    grades = set(map(trust.grade, statuses))
+    if Grade.DOUBTFUL in grades:
+        return " These figures are in doubt, so do not decide by them yet."
+    return " These figures are rough." if Grade.ROUGH in grades else ""
+
+
+def next_tests(results: Results, trust: Trust) -> Listing:
+    rows = [
+        (
+            row.driver,
+            "" if pd.isna(row.typical_change) else amount(row.typical_change),
+            _lesson(row),
+        )
+        for row in records(results["next_experiments"].sort_values("priority"))
+    ]
+    intro = "The most informative come first."
+    if trust.verdict.grade == Grade.DOUBTFUL:
+        intro += " More tests will not mend a fault in the data, so see to that first."
+    headings = "Move", "By about", "What it would teach"
+    return Listing("Tests that would sharpen the answer", intro, headings, rows, shown=0)
+
+
+def _lesson(row: Any) -> str:
+    if pd.notna(row.separates_from):
+        return f"Whether it is the cause, if the test leaves {row.separates_from} alone"
+    return "Its effect, which is unknown" if row.status == "not_identified" else "A narrower range"
