@@ -25,12 +25,17 @@
         "analysis": "retention",
         "changes": {"spam_seen": -1.0, "good_mail_blocked": 0.2},
     } %}
+    {% set halve_spam = {
+        "name": "halve_spam",
+        "analysis": "revenue",
+        "changes": {"spam_seen": "-50%"},
+    } %}
     {% do return(
         {
             "riv_assignments": "{{ ref('regularized_iv', 'riv_demo_assignments') }}",
             "riv_outcomes": "{{ ref('regularized_iv', 'riv_demo_outcomes') }}",
             "riv_analyses": [retention, revenue, search],
-            "riv_scenarios": [stricter_filter],
+            "riv_scenarios": [stricter_filter, halve_spam],
         }
     ) %}
 {% endmacro %}

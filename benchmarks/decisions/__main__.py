@@ -4,7 +4,16 @@ import argparse
 
 import numpy as np
 
-from benchmarks.decisions import backtest, chain, next_experiments, policies, predictions, proxy
+from benchmarks.decisions import (
+    backtest,
+    chain,
+    contributions,
+    next_experiments,
+    policies,
+    predictions,
+    proxy,
+    scenarios,
+)
 
 # Each with its usual number of draws per world.
 _PARTS = {
@@ -14,6 +23,9 @@ _PARTS = {
     "proxy": (proxy.run, 40),
     "policies": (policies.run, 100),
     "chain": (chain.run, 400),
+    "scenarios": (scenarios.run, 300),
+    "contributions": (contributions.run, 30),
+    "tests_to_halve": (next_experiments.run_halving, 30),
 }
 
 

@@ -1,9 +1,14 @@
-"""Adding tests on the driver that riv_next_experiments ranks first, against on random drivers."""
+"""Adding tests on the driver that riv_next_experiments ranks first, against on random drivers;
+and adding as many as `tests_to_halve` says.
+"""
+
+from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.decisions.worlds import World, estimates
+from benchmarks.decisions.worlds import STANDARD_ERROR, World, estimates
 
 WORLDS = {
     "one driver never moved": World(tests=200, spread=(3, 3, 0), tails="normal"),
@@ -41,3 +46,38 @@ def run(draws: int, rng: np.random.Generator) -> pd.DataFrame:
         for policy in ("as ranked", "at random")
     }
     return pd.DataFrame(paths, index=[f"+{_BATCH * i} tests" for i in range(_ROUNDS + 1)]).T
+
+
+HALVING_WORLDS = {
+    "one driver": World(tests=100, slopes=(-0.3,), spread=3, tails="normal"),
+    "one driver barely moved": WORLDS["one driver barely moved"],
+    "weak effects, heavy tails": World(tests=300),
+    "large direct effects": World(tests=200, spread=3, direct=2),
+}
+
+
+def halving(world: World, rng: np.random.Generator, varied: bool) -> tuple[float, float]:
+    """The first row's `tests_to_halve`, and the share of its interval left after those tests.
+
+    They all move the driver by `typical_change`, or by `varied` amounts with that as their SD.
+    """
+    tests = world.draw(rng)
+    before = tests.fit(estimators=["adaptive"])
+    advice = before.next_experiments.iloc[0]
+    if pd.isna(advice["tests_to_halve"]):
+        return np.nan, np.nan
+    j, count = list(tests.truth.columns).index(advice["driver"]), advice["tests_to_halve"]
+    moved = np.zeros((count, 1, len(world.slopes)))
+    unit = rng.normal(size=count) if varied else rng.choice([-1, 1], count)
+    moved[:, 0, j] = unit * advice["typical_change"] / STANDARD_ERROR
+    tests += replace(world, size_spread=0).run(moved, rng, "more")
+    old, new = before.fit.coefficients, tests.fit(estimators=["adaptive"]).fit.coefficients
+    return count, (new.ci_upper - new.ci_lower)[j] / (old.ci_upper - old.ci_lower)[j]
+
+
+def run_halving(draws: int, rng: np.random.Generator) -> pd.DataFrame:
+    figures = {}
+    for (name, world), moves in product(HALVING_WORLDS.items(), ["equal", "varied"]):
+        count, left = np.transpose([halving(world, rng, moves == "varied") for _ in range(draws)])
+        figures[name, moves] = [np.nanmedian(count), *np.nanquantile(left, [0.5, 0.1, 0.9])]
+    return pd.DataFrame(figures, index=["tests", "width left", "10th", "90th"]).T

@@ -169,7 +169,7 @@ models:
         description: Name of the scenario.
       - name: predicted_effect
         data_type: *double
-        description: The changes times the coefficients. NULL where the experiments cannot tell.
+        description: The change in the outcome. NULL where the experiments cannot tell.
       - name: ci_lower
         data_type: *double
         description: Lower end of the interval. NULL if unbounded.
@@ -180,14 +180,73 @@ models:
         data_type: boolean
         description: >-
           Whether the change is larger than, or in a direction unlike, any that the experiments
-          made.
+          made, at any step of its chain.
         data_tests: [not_null]
       - name: status
         data_type: string
-        description: not_identified, noise_unknown, doubtful, weak or ok, as for a coefficient.
+        description: The gravest status of any step, as for a coefficient, or cycle.
       - name: message
         data_type: string
         description: Why the answer is missing or needs care. NULL if it does not.
+      - name: changes
+        data_type: string
+        description: The changes in words, with each metric's level before and after.
+      - name: via
+        data_type: string
+        description: The metrics between those changed and the outcome. NULL if there are none.
+      - name: outcome_mean
+        data_type: *double
+        description: >-
+          The outcome's mean in the control arms. NULL for effect estimates, or if it is near zero.
+      - name: relative_effect
+        data_type: *double
+        description: The effect over the absolute value of outcome_mean.
+
+  - name: riv_arm_contributions
+    description: >-
+      How much of each treated arm's effect on the outcome came through each driver, and how much
+      directly. An arm's rows add up to its measured effect.
+    columns:
+      - name: analysis
+        data_type: string
+        description: Name of the analysis.
+      - name: experiment_id
+        data_type: string
+        description: The experiment.
+      - name: arm_id
+        data_type: string
+        description: The treated arm.
+      - name: driver
+        data_type: string
+        description: The driver. NULL in the row of the direct effect.
+      - name: contribution
+        data_type: *double
+        description: >-
+          The coefficient times the arm's effect on the driver, or what the drivers leave. NULL
+          where the experiments cannot tell, and for the direct effect of an arm with no outcome
+          yet.
+      - name: ci_lower
+        data_type: *double
+        description: Lower end of the interval. NULL if unbounded.
+      - name: ci_upper
+        data_type: *double
+        description: Upper end of the interval. NULL if unbounded.
+      - name: net_effect
+        data_type: *double
+        description: >-
+          The arm's effect on the outcome less this driver's contribution. NULL in the row of the
+          direct effect.
+      - name: net_ci_lower
+        data_type: *double
+        description: Lower end of the net effect's interval.
+      - name: net_ci_upper
+        data_type: *double
+        description: Upper end of the net effect's interval.
+      - name: status
+        data_type: string
+        description: >-
+          That of the coefficients used. At best doubtful if the experiment is set aside or has no
+          known control.
 
   - name: riv_next_experiments
     description: Which driver the next experiment should move to teach the most.
@@ -217,6 +276,11 @@ models:
         description: >-
           The candidates that experiments cannot yet tell from this one. The test must leave them
           unmoved.
+      - name: tests_to_halve
+        data_type: bigint
+        description: >-
+          How many such experiments would halve the driver's interval. NULL if that is unbounded,
+          covariances are missing, or separates_from is set.
 
   - name: riv_proxy_weights
     description: >-

@@ -72,7 +72,7 @@ class Fit:
     def effect(self, changes: Floats) -> "Effect":
         """What each row of `changes` (N, D) to the drivers does to the outcome.
 
-        Further columns may change the candidates that were not chosen, as `Settings.changes` does.
+        Further columns may change the candidates that were not chosen, in their settings' order.
         """
         return Effect(self, changes)
 

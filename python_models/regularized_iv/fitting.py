@@ -10,6 +10,7 @@ from regularized_iv.analysis import fit_analysis
 from regularized_iv.checks.check import Check, given_checks
 from regularized_iv.checks.sample import check_sample
 from regularized_iv.checks.splits import check_splits
+from regularized_iv.decisions.scenario_effects import read_what_ifs
 from regularized_iv.inputs.columns import labels
 from regularized_iv.inputs.drivers import read_drivers
 from regularized_iv.inputs.noise_correlations import NoiseCorrelations
@@ -18,6 +19,7 @@ from regularized_iv.inputs.sample import Frames, read_sample, select
 from regularized_iv.inputs.splits import judge_splits
 from regularized_iv.inputs.wide import read_wide
 from regularized_iv.result import FitResult
+from regularized_iv.scenarios import Written
 from regularized_iv.selection import select_drivers
 from regularized_iv.settings import ALL, ESTIMATORS, Names, Settings, names
 
@@ -37,7 +39,8 @@ def fit(
     control_arms: Names | None = None,
     l0_loss: str = "unbiased",
     confidence_level: float = 0.95,
-    scenarios: Mapping[str, Mapping[str, float]] | None = None,
+    scenarios: Written | None = None,
+    upstream: Iterable[FitResult] = (),
     driver_stats: pd.DataFrame | None = None,
     driver_covariances: pd.DataFrame | None = None,
     input_diagnostics: pd.DataFrame | Iterable[Check | tuple] | None = None,
@@ -62,7 +65,9 @@ def fit(
         control_arms: Names of control arms, in order of preference; the usual ones by default.
         l0_loss: The cross-validation loss of `l0`: unbiased or split_arm.
         confidence_level: Of every interval.
-        scenarios: What-ifs, as `{name: {driver: change}}`.
+        scenarios: What-ifs, as `{name: {metric: change}}`. A change is a number, or a percentage
+            of the metric's mean in the control arms, such as "-50%".
+        upstream: Results of other analyses, through which a scenario's changes may reach this one.
         driver_stats: Like `arm_stats`, for experiments in which more units have the drivers than
             the outcome. Only predictions use it.
         driver_covariances: The covariances of `driver_stats`.
@@ -85,8 +90,7 @@ def fit(
     frames = select(arm_stats, arm_covariances, analysis)
     settings = _with_candidates(settings, candidates, frames)
     settings.check_sizes()
-    for name, change in (scenarios or {}).items():
-        settings.changes(name, change)  # refused before the work
+    what_ifs = read_what_ifs(scenarios or {}, settings, list(upstream))
     fuller = None
     if driver_stats is not None:
         fuller = select(driver_stats, driver_covariances, frames.analysis)
@@ -111,7 +115,7 @@ def fit(
         sample=sample,
         read_drivers=partial(read_drivers, frames, fuller, settings),
         read_sample=partial(read_sample, frames),
-        scenarios={name: settings.changes(name, c) for name, c in (scenarios or {}).items()},
+        scenarios=what_ifs,
         compare_to={m: read_rule(frames, settings, m) for m in names(compare_to) if m != outcome},
     )
 

@@ -30,7 +30,7 @@ class Analysis:
     compare_to: list[str]
     bucketed: list[str]  # the candidates and those of `compare_to` that have no other role
     l0_loss: str
-    scenarios: dict[str, dict[str, float]]
+    scenarios: dict[str, dict[str, float | str]]
     has_columns: bool  # whether any of its metrics comes from a column, not from events
     events: list[EventMetric]  # behind the outcome and the drivers
 

@@ -10,9 +10,10 @@ import pandas as pd
 from regularized_iv.analysis import Fit, fit_analysis
 from regularized_iv.checks import Check
 from regularized_iv.core.linalg import ratio
-from regularized_iv.core.moments import ArmMoments, Flags, Floats
+from regularized_iv.core.moments import ArmMoments, Flags
 from regularized_iv.decisions.arm_effects import arm_effects
 from regularized_iv.decisions.backtest import backtest
+from regularized_iv.decisions.contributions import arm_contributions
 from regularized_iv.decisions.effect_covariance import effect_covariance
 from regularized_iv.decisions.effects import Effects, against_controls
 from regularized_iv.decisions.folds import Folds, split
@@ -21,7 +22,7 @@ from regularized_iv.decisions.policies import policy_comparison
 from regularized_iv.decisions.predictions import predictions
 from regularized_iv.decisions.proxy import proxy_weights
 from regularized_iv.decisions.ranking import driver_ranking
-from regularized_iv.decisions.scenario_effects import scenario_effects
+from regularized_iv.decisions.scenario_effects import WhatIfs, scenario_effects
 from regularized_iv.decisions.spread import Spread, measure_spread
 from regularized_iv.decisions.stand_ins import with_stand_ins
 from regularized_iv.inputs.sample import Sample
@@ -42,7 +43,7 @@ class FitResult:
         sample: Sample,
         read_drivers: Callable[[], ArmMoments],
         read_sample: Callable[[Settings], Sample],
-        scenarios: dict[str, Floats],
+        scenarios: WhatIfs,
         compare_to: dict[str, ArmMoments],
     ) -> None:
         self.analysis, self.fit, self.sample = analysis, fit, sample
@@ -119,10 +120,17 @@ class FitResult:
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
+        return self._table("predictions", predictions(*self._for_arms()))
+
+    @cached_property
+    def arm_contributions(self) -> pd.DataFrame:
+        return self._table("arm_contributions", arm_contributions(*self._for_arms()))
+
+    def _for_arms(self) -> tuple[Fit, Effects, Effects, Flags, Spread | None]:
+        """The drivers of arms with no outcome yet are read anew, as they can be large to keep."""
         has_drivers = bool(self.fit.settings.drivers)
         arms = against_controls(self._read_drivers()) if has_drivers else self._effects
-        rows = predictions(self.fit, arms, self._effects, self._is_trusted, self._spread)
-        return self._table("predictions", rows)
+        return self.fit, arms, self._effects, self._is_trusted, self.spread
 
     @cached_property
     def backtest(self) -> pd.DataFrame:
@@ -133,14 +141,14 @@ class FitResult:
 
     @cached_property
     def scenario_effects(self) -> pd.DataFrame:
-        rows = (
-            scenario_effects(self.fit, self._scenarios, self._spread) if self._scenarios else None
-        )
+        rows = scenario_effects([self, *self._scenarios.upstream], [self._scenarios.scenarios])
         return self._table("scenario_effects", rows)
 
     @cached_property
     def next_experiments(self) -> pd.DataFrame:
-        return self._table("next_experiments", next_experiments(self.fit, self._spread))
+        return self._table(
+            "next_experiments", next_experiments(self.fit, self._trusted, self.spread)
+        )
 
     @property
     def _has_data(self) -> bool:
@@ -176,7 +184,9 @@ class FitResult:
         settings = self.fit.settings.with_drivers(selection.drivers)
         sample = self._read_sample(settings)
         fit = fit_analysis(sample.contrasts, settings, self.fit.input_checks, selection)
-        return FitResult(self.analysis, fit, sample, self._read_drivers, self._read_sample, {}, {})
+        return FitResult(
+            self.analysis, fit, sample, self._read_drivers, self._read_sample, WhatIfs(), {}
+        )
 
     @cached_property
     def _effects(self) -> Effects:
@@ -191,7 +201,7 @@ class FitResult:
         return self._effects.subset(self._is_trusted)
 
     @cached_property
-    def _spread(self) -> Spread | None:
+    def spread(self) -> Spread | None:
         return None if self.fit.obstacle else measure_spread(self._trusted)
 
     @cached_property

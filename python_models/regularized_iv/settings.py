@@ -1,14 +1,10 @@
 """The settings of one analysis, checked before any data is read."""
 
-import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Self
 
-import numpy as np
-
-from regularized_iv.core.moments import Floats
 from regularized_iv.errors import InputError
 
 ESTIMATORS = ("adaptive", "observational", "tsls", "l0", "liml", "jive")
@@ -84,19 +80,6 @@ class Settings:
                         "List each metric once."
                     )
                 roles[metric] = role
-
-    def changes(self, scenario: str, changes: Mapping[str, float]) -> Floats:
-        """A scenario's change to each driver, then to each candidate."""
-        if not isinstance(changes, Mapping) or not changes:
-            raise InputError(f"Scenario '{scenario}' is {changes!r}. Give {{driver: change}}.")
-        drivers = self.drivers + self.candidates
-        check_choices(f"driver in scenario '{scenario}':", changes, drivers)
-        for driver, change in changes.items():
-            if not (isinstance(change, Real) and math.isfinite(change)):
-                raise InputError(
-                    f"Scenario '{scenario}' changes '{driver}' by {change!r}. Give a finite number."
-                )
-        return np.array([changes.get(driver, 0) for driver in drivers], dtype=float)
 
 
 def names(value: Names | None) -> tuple[str, ...]:

@@ -105,6 +105,23 @@ TABLES: dict[str, list[str]] = {
         "is_extrapolation",
         "status",
         "message",
+        "changes",
+        "via",
+        "outcome_mean",
+        "relative_effect",
+    ],
+    "arm_contributions": [
+        "analysis",
+        "experiment_id",
+        "arm_id",
+        "driver",
+        "contribution",
+        "ci_lower",
+        "ci_upper",
+        "net_effect",
+        "net_ci_lower",
+        "net_ci_upper",
+        "status",
     ],
     "next_experiments": [
         "analysis",
@@ -114,6 +131,7 @@ TABLES: dict[str, list[str]] = {
         "priority",
         "status",
         "separates_from",
+        "tests_to_halve",
     ],
     "proxy_weights": ["analysis", "driver", "units_per_arm", "weight", "intercept", "status"],
     "policy_comparison": [
@@ -145,6 +163,7 @@ TABLES: dict[str, list[str]] = {
 _TEXT_COLUMNS = {
     "analysis",
     "cause",
+    "changes",
     "diagnostic",
     "disputed_by",
     "driver",
@@ -163,13 +182,15 @@ _TEXT_COLUMNS = {
     "scenario",
     "separates_from",
     "status",
+    "via",
     "warnings",
 }
+_INTEGER_COLUMNS = {"group_id", "priority", "rank", "tests_to_halve", "units_per_arm"}
 
 
 def dtype(table: str, column: str) -> str:
     """The pandas type of a column. Its name decides, but for the graph's `effect`, a metric."""
-    if column.startswith("n_") or column in ("priority", "rank", "group_id", "units_per_arm"):
+    if column.startswith("n_") or column in _INTEGER_COLUMNS:
         return "Int64"
     if column in _TEXT_COLUMNS or column.endswith("_id"):
         return "string"

@@ -8,8 +8,10 @@ from regularized_iv import FitResult, InputError, fit
 from regularized_iv.buckets import bucket_correlations
 from regularized_iv.checks.health import Evidence, changing_splits, health_checks
 from regularized_iv.decisions import causal_graph, cycle_checks
+from regularized_iv.decisions.scenario_effects import scenario_effects
 from regularized_iv.inputs.noise_correlations import INDEPENDENT
 from regularized_iv.project import Analysis, Project
+from regularized_iv.scenarios import read_scenarios
 from regularized_iv.tables import TABLES, dtype, shape
 
 _ARM = ["experiment_id", "arm_id"]
@@ -46,6 +48,9 @@ def fit_all(
     except InputError as error:
         message = f"Analysis {name}: {error}"
         return pd.DataFrame({"result_table": ["error"], "text_message": [message]})
+    # A scenario's chain can pass through any analysis.
+    scenarios = [read_scenarios(analysis.scenarios) for analysis in project.analyses]
+    parts["scenario_effects"] = [scenario_effects(results, scenarios)]
     parts["causal_graph"] = [causal_graph(results, project.confidence_level)]
     parts["exclusions"].append(_exclusions(counts))
     return _stack(parts)
@@ -105,7 +110,6 @@ def _fit(
         compare_to=analysis.compare_to,
         control_arms=project.control_arms,
         l0_loss=analysis.l0_loss,
-        scenarios=analysis.scenarios,
         confidence_level=project.confidence_level,
         driver_stats=_naming_all(evidence.logged(stats(is_variance & ~is_fit)), metrics[1:]),
         driver_covariances=moments[is_pair & ~is_fit],

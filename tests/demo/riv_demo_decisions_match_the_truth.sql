@@ -13,6 +13,10 @@ with
         select 'stricter_filter' as subject, -1.0 * spam + 0.2 * blocked as true_effect
         from truth
         union all
+        -- Users in control arms see 20 spam messages on average.
+        select 'halve_spam', -10 * spam * days
+        from truth
+        union all
         select 'spam_seen to ad_revenue', spam * days
         from truth
         union all

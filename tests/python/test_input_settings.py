@@ -85,7 +85,7 @@ FAULTS = {
     "ratio": ({"riv_metrics": {"x": {"ratio": ["z"]}}}, ["riv_metrics.x.ratio", "denominator"]),
     "scenario_analysis": (scenario(analysis="mian"), ["'mian'", "one of: main"]),
     "scenario_driver": (scenario(changes={"z": 1}), ["riv_scenarios[0].changes", "'z'", ": x."]),
-    "scenario_change": (scenario(changes={"x": "-5%"}), ["changes.x", "'-5%'", "a number"]),
+    "scenario_change": (scenario(changes={"x": "half"}), ["changes.x", "'half'", "a number"]),
 }
 
 

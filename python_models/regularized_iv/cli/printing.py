@@ -99,7 +99,7 @@ def _policies(rows: pd.DataFrame, level: str) -> str:
 
 
 def _scenarios(rows: pd.DataFrame, level: str) -> str:
-    return _table(
+    table = _table(
         {
             "scenario": list(rows.scenario),
             "effect": list(map(display.number, rows.predicted_effect)),
@@ -108,6 +108,8 @@ def _scenarios(rows: pd.DataFrame, level: str) -> str:
             "status": list(rows.status),
         }
     )
+    notes = [f"{row.scenario}: {row.message}" for row in rows.dropna(subset="message").itertuples()]
+    return "\n\n".join(filter(None, [table, _list("About the scenarios", notes)]))
 
 
 def _messages(diagnostics: pd.DataFrame) -> list[str]:

@@ -10,6 +10,7 @@ from scipy.special import ndtri
 from regularized_iv.analysis import Fit
 from regularized_iv.core.linalg import group_sums, scales, square_root
 from regularized_iv.core.moments import Floats
+from regularized_iv.decisions.spread import Spread
 from regularized_iv.inputs.sample import Sample
 from regularized_iv.inputs.shared_controls import link_experiments
 from regularized_iv.status import OK, gravest
@@ -27,6 +28,9 @@ class Analysis(Protocol):
     fit: Fit
     sample: Sample
 
+    @property
+    def spread(self) -> Spread | None: ...
+
 
 @dataclass(frozen=True)
 class Uncertain:
@@ -35,6 +39,10 @@ class Uncertain:
     status: str
     draws: Floats | None  # from its coefficients' joint distribution, where that can be trusted
 
+    @classmethod
+    def exactly(cls, value: float) -> "Uncertain":
+        return cls(value, np.full(2, value), OK, np.full(1, value))
+
     def __add__(self, other: "Uncertain") -> "Uncertain":
         draws = None if self.draws is None or other.draws is None else self.draws + other.draws
         status = gravest([self.status, other.status])
@@ -42,7 +50,8 @@ class Uncertain:
 
     def __mul__(self, other: "Uncertain") -> "Uncertain":
         draws = None if self.draws is None or other.draws is None else self.draws * other.draws
-        corners = np.outer(self.ends, other.ends)
+        with np.errstate(invalid="ignore"):  # zero times an unbounded end leaves no interval
+            corners = np.outer(self.ends, other.ends)
         ends = np.array([corners.min(), corners.max()])
         return Uncertain(
             self.value * other.value, ends, gravest([self.status, other.status]), draws

@@ -32,16 +32,16 @@ class Slopes:
     @property
     def errors(self) -> Floats:
         """(D, R): independent errors in `beta`, enlarged to each interval's longer side."""
-        std_error = (not self.is_bounded) * self._reach / self.z
+        std_error = (not self.is_bounded) * interval_reach(self.effect) / self.z
         return self.basis * std_error @ square_root(np.nan_to_num(self.effect.correlation))
 
     @property
     def can_predict(self) -> bool:
-        return bool(self.effect.identified.any() and np.isfinite(self._reach).all())
+        return bool(self.effect.identified.any() and np.isfinite(interval_reach(self.effect)).all())
 
     def worst_error(self, x: Floats) -> Floats:
         """(N,): that of `x @ beta` from missing covariances. It is bias, so its parts add up."""
-        return self.is_bounded * np.abs(x @ self.basis) @ self._reach
+        return self.is_bounded * np.abs(x @ self.basis) @ interval_reach(self.effect)
 
     def is_blind(self, effects: Effects, is_new: Flags) -> Flags:
         """Whether each arm visibly moved the drivers in a direction that is not identified.
@@ -62,11 +62,11 @@ class Slopes:
             blind |= is_clear | (is_new & (new.sum() > usual * chdtri(max(len(new), 1), chance)))
         return blind
 
-    @property
-    def _reach(self) -> Floats:
-        effect = self.effect
-        reach = np.maximum(effect.ci_upper - effect.estimate, effect.estimate - effect.ci_lower)
-        return np.where(effect.identified, reach, 0)
+
+def interval_reach(effect: Effect) -> Floats:
+    """Each interval's longer side; zero where there is no estimate."""
+    reach = np.maximum(effect.ci_upper - effect.estimate, effect.estimate - effect.ci_lower)
+    return np.where(effect.identified, reach, 0)
 
 
 def usable_slopes(fit: Fit, spread: Spread) -> Slopes:
