@@ -27,7 +27,7 @@ def with_truth(world: World, tests: Tests, known_noise: bool = True) -> pd.DataF
     outcome = tests.truth["y"]
     parts = tests.truth.drop(columns="y") * np.array(world.slopes)
     parts["direct"] = outcome - parts.sum(axis=1)
-    truth = parts.rename_axis(columns="driver").stack().rename("truth").reset_index()
+    truth = parts.reset_index().melt(ARM, var_name="driver", value_name="truth")
     rows = tests.fit(known_noise=known_noise).arm_contributions.fillna({"driver": "direct"})
     rows = rows.merge(truth, on=[*ARM, "driver"]).merge(outcome.reset_index(), on=ARM)
     return rows.assign(net_truth=rows["y"] - rows["truth"])

@@ -14,7 +14,7 @@ from regularized_iv import fit
 METRICS = ["x1", "x2", "y"]
 PER_ANALYSIS = [
     *("arm_effects", "effect_covariance", "predictions", "backtest"),
-    *("scenario_effects", "next_experiments"),
+    *("scenario_effects", "next_experiments", "arm_contributions"),
 ]
 
 

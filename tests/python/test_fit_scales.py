@@ -45,7 +45,9 @@ def test_every_figure_follows_the_units(name, powers):
     plain, scaled = fit_scaled(frames, dict.fromkeys(METRICS, 1.0)), fit_scaled(frames, unit)
     for table in TABLES.keys() - {"causal_graph"}:
         before, after = getattr(plain, table), getattr(scaled, table)
-        labels = before.select_dtypes(["string", "boolean"]).columns.difference(["message"])
+        labels = before.select_dtypes(["string", "boolean"]).columns.difference(
+            ["message", "changes"]
+        )
         pd.testing.assert_frame_equal(after[labels], before[labels], obj=table)
         # A figure in any product of these units differs by a power of 1e80.
         before, after = (rows.select_dtypes(float).to_numpy() for rows in (before, after))

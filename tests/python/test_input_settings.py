@@ -133,6 +133,13 @@ def test_complete_through_is_a_whole_day_a_moment_or_sql(shop, given, expected):
     assert pd.Timestamp(settings["complete_through"], unit="us") == pd.Timestamp(expected)
 
 
+def test_a_scenario_may_change_a_metric_up_the_chain_by_a_percentage(shop):
+    chain = analyses(analysis(), analysis() | {"name": "up", "outcome": "x", "drivers": ["z"]})
+    shop.run(GOOD | chain | scenario(changes={"z": "-50%"}), SETTINGS)
+    settings = json.loads(shop.table(SETTINGS)["settings"][0])
+    assert settings["analyses"][0]["scenarios"] == {"s": {"z": "-50%"}}
+
+
 def test_number_that_yaml_reads_as_text_is_a_number(shop):
     shop.run(GOOD | events(cap="1e3") | scenario(changes={"x": "-1e-5"}), SETTINGS)
     settings = json.loads(shop.table(SETTINGS)["settings"][0])

@@ -42,7 +42,7 @@ def arm_contributions(
     status = np.full(figures.shape[:2], NOT_IDENTIFIED, dtype=object)
     if spread is not None:
         shared = past.noise_times(np.eye(drivers + 1)[-1])
-        for j in np.flatnonzero(fit.coefficients.identified):
+        for j in np.flatnonzero(fit.coefficients.identified).tolist():
             figures[:, j, :3] = _through(fit, j, past, new)
             figures[: len(past), j, 3:] = _net_of(fit, j, past, shared[:, j])
             status[:, j] = arm_status(is_sound, fit.coefficients.status[j])
@@ -59,7 +59,9 @@ def arm_contributions(
             )
     rows = labels.iloc[labels.index.repeat(len(names))].reset_index(drop=True)
     rows[_FIGURES + _NET] = figures.reshape(-1, figures.shape[-1])
-    return rows.assign(driver=names * len(labels), status=status.ravel())
+    return rows.assign(
+        driver=np.tile(np.array(names, dtype=object), len(labels)), status=status.ravel()
+    )
 
 
 def _through(fit: Fit, j: int, *parts: Effects) -> Floats:
@@ -76,7 +78,7 @@ def _net_of(fit: Fit, j: int, past: Effects, shared: Floats) -> Floats:
     """(N, 3): the effect less one driver's part. `shared` is their noise's covariance."""
     b = np.zeros(past.value.shape[1])
     b[[j, -1]] = -fit.coefficients.estimate[j], 1
-    noise = past.variance[:, -1] + 2 * b[j] * shared + b[j] ** 2 * past.variance[:, j]
+    noise = past.variance[:, -1] + b[j] * (2 * shared + b[j] * past.variance[:, j])
     reach = interval_reach(fit.coefficients)[j]
     error = _slope_error(reach, past.value[:, j], past.variance[:, j])
     return _remainder(fit, past, b, noise + past.slack(b, b), error)

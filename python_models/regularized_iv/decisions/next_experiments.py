@@ -93,8 +93,8 @@ def _tests_to_halve(fit: Fit, trusted: Effects, spread: Spread, square: float) -
     b, change = np.append(-slopes.beta, 1), np.sqrt(square) * np.diag(spread.unit)
     direct = fit_unexplained(trusted, np.ones(len(trusted), dtype=bool), slopes.beta, spread)
     level = np.full(len(change), np.median(spread.level))
-    residual = np.median(trusted.noise_between(b, b))
-    residual += direct.variance(level, ((change @ spread.prior.basis) ** 2).sum(axis=1))
+    strength = ((change @ spread.prior.basis) ** 2).sum(axis=1)
+    residual = np.median(trusted.noise_between(b, b)) + direct.variance(level, strength)
     std_error = (effect.ci_upper - effect.ci_lower) / (2 * slopes.z) * spread.unit
     count = 3 * ratio(residual, std_error**2) * (square + 1) / square**2
     return np.where(np.isfinite(std_error), np.ceil(count.clip(1, _MOST_TESTS)), np.nan)
