@@ -1,4 +1,4 @@
-"""The method's constants were chosen on `TUNING`. `HELD_OUT` was first run once they were fixed."""
+"""The method's constants were chosen on `TUNING`, and none on `HELD_OUT`."""
 
 from benchmarks.selection.simulate import World
 
