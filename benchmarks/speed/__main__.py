@@ -79,6 +79,17 @@ def candidates() -> Rows:
         yield [str(warehouse), *("" if each is None else f"{each:.1f}" for each in figures)]
 
 
+def segments() -> Rows:
+    yield ["`by`", "Our models (s)", "`int_riv__sums` alone (s)"]
+    warehouse = Warehouse(20 * M, 2 * M, attributes=True)
+    with project_over(warehouse) as project:
+        for by in ([], ["platform"], ["tenure"]):
+            settings = warehouse.settings()
+            settings["riv_analyses"][0]["by"] = by
+            seconds = project.moments(settings)
+            yield ["".join(by), f"{seconds:.1f}", f"{project.last_times()['int_riv__sums']:.1f}"]
+
+
 def memory() -> Rows:
     yield ["Input", "Analyses", "Metrics in each", "Memory limit", "Seconds"]
     for warehouse, analyses, size, limit in [
@@ -146,7 +157,10 @@ def _gap_to_full_refresh(project: Project) -> float:
         return float((rerun / connection.sql(query).df() - 1).abs().to_numpy().max())
 
 
-SUITES = {suite.__name__: suite for suite in (whole, shapes, logs, candidates, memory, incremental)}
+SUITES = {
+    suite.__name__: suite
+    for suite in (whole, shapes, logs, candidates, segments, memory, incremental)
+}
 
 if __name__ == "__main__":
     for suite in sys.argv[1:] or SUITES:

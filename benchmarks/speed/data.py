@@ -21,6 +21,7 @@ class Warehouse:
     offset: int = 0  # of every metric's mean from zero, in standard deviations
     null_share: float = 0  # of each metric, independently
     ramped: bool = False  # whether a quarter of the experiments start at 10%
+    attributes: bool = False  # five platforms in the log, and five tenures in the outcomes
     repeats: int = 1  # how many rows log each exposure, an hour apart
 
     def __str__(self) -> str:
@@ -88,6 +89,7 @@ class Warehouse:
                 if self.outcomes_by_experiment
                 else f"select {self._id('user', 'i')} as unit_id, i from range({self.units}) t(i)"
             )
+            metrics += f", {_one_of_five('i', 'tenure')} as tenure" * self.attributes
             tables["outcomes"] = f"select * exclude (i), {metrics} from ({rows})"
         return tables
 
@@ -102,6 +104,7 @@ class Warehouse:
         order = {"by experiment": "i", "by unit": "unit", "shuffled": "hash(i)"}[self.order]
         is_early = f"{self.ramped} and test % 4 = 0 and assigned_at < '2026-02-15'"
         is_treated = f"hash(hash(test, unit)) % if({is_early}, 10, 2) = 1"
+        platform = f"{_one_of_five('unit', 'platform')} as platform," * self.attributes
         return f"""
             with rows as (
                 select
@@ -112,7 +115,7 @@ class Warehouse:
             )
             select
                 {self._id("test", "test")} as experiment_id,
-                {self._id("user", "unit")} as unit_id,
+                {self._id("user", "unit")} as unit_id, {platform}
                 {_time("unit + 1000003 * test", 150)} + to_hours(i % {self.repeats}) as assigned_at,
                 if({is_treated}, 'treatment', 'control') as arm_id
             from rows
@@ -127,6 +130,10 @@ def connect(path: Path) -> duckdb.DuckDBPyConnection:
 
 def _uniform(key: str, stream: str) -> str:
     return f"(hash(hash({key}, '{stream}')) / pow(2, 64))"
+
+
+def _one_of_five(key: str, name: str) -> str:
+    return f"'{name} ' || floor(5 * {_uniform(key, name)})::int"
 
 
 def _time(key: str, days: int) -> str:

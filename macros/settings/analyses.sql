@@ -34,6 +34,7 @@
             "candidates",
             "except",
             "compare_to",
+            "by",
             "where",
             "l0_loss",
             "ignore",
@@ -77,7 +78,7 @@
         "where": entry.where or none,
         "l0_loss": entry.l0_loss or "unbiased",
     } %}
-    {% for key in ["drivers", "candidates", "except", "covariates", "compare_to"] %}
+    {% for key in ["drivers", "candidates", "except", "covariates", "compare_to", "by"] %}
         {% do analysis.update({key: riv_read_names(setting ~ "." ~ key, entry.get(key) or [])}) %}
     {% endfor %}
     {% do riv_expect(entry.candidates or not analysis.except, setting ~ ".except", analysis.except, "left out, as the analysis has no candidates") %}
@@ -103,6 +104,7 @@
             {
                 "drivers": 64,
                 "candidates": 1000,
+                "segments": 100,
                 "analyses": 500,
                 "metrics": 1500,
                 "arms": 200000,

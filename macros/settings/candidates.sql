@@ -11,7 +11,7 @@
     {% endfor %}
     {% set outcome = riv_find_metric(setting, analysis.outcome, defined, inputs, available) %}
     {% set given = numeric if analysis.has_all_candidates else analysis.candidates %}
-    {% for name in given %}
+    {% for name in given if riv_match(name, analysis.by) is none %}
         {% set metric = riv_find_metric(
             setting ~ ".candidates", name, defined, inputs, available
         ) %}

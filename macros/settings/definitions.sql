@@ -4,7 +4,8 @@
    definitions  {hash: {fit, predict, needs, families}}. The hash covers what an analysis's moments
                 mean, so analyses that differ in nothing else share it. `fit` and `predict` are the
                 ids that each uses, and `needs` those of them without which a unit is left out.
-                Metrics of one family get exact covariances; those that are not bucketed are 0
+                Metrics of one family get exact covariances; those that are not bucketed are 0.
+                Each attribute of units in `by` adds a definition, with that attribute as its `by`
    upstream     a hash of the project's code behind riv_outcomes and riv_events
    recipe       a hash of that and of the other things that call for reducing an experiment again
    key          a hash that a partial run checks its tables against
@@ -59,6 +60,15 @@
         {% endfor %}
         {% do analysis.update(definition=local_md5(tojson(meaning))) %}
         {% do definitions.update({analysis.definition: ids}) %}
+        {% do analysis.update(splits={}) %}
+        {% for name in analysis.by if settings.attributes[name].id %}
+            {% set attribute = settings.attributes[name] %}
+            {% set split = local_md5(
+                tojson([analysis.definition, attribute.input, name | lower])
+            ) %}
+            {% do analysis.splits.update({name: split}) %}
+            {% do definitions.update({split: dict(ids, by=name)}) %}
+        {% endfor %}
     {% endfor %}
 
     {% set upstream = riv_upstream_hash(
@@ -76,8 +86,23 @@
         definitions=definitions,
         upstream=upstream,
         recipe=local_md5(tojson([upstream, dated, times, settings.missing_units])),
-        key=local_md5(tojson([definitions, settings.is_trial, settings.complete_through])),
-        has_columns=measured | selectattr("column") | list | length > 0,
+        key=local_md5(
+            tojson(
+                [
+                    definitions,
+                    settings.attributes,
+                    settings.is_trial,
+                    settings.complete_through,
+                ]
+            )
+        ),
+        has_columns=(
+            measured
+            | selectattr("column")
+            | list + riv_unit_attributes(settings, "outcomes")
+        )
+        | length
+        > 0,
         has_events=measured | selectattr("window") | list | length > 0,
         has_buckets=settings.analyses | selectattr("bucketed") | list | length > 0,
         has_finals="experiments" in inputs and "is_final" in inputs.experiments.columns,

@@ -151,7 +151,9 @@
         ("experiments", "started_at"),
         ("experiments", "ended_at"),
     ] %}
-        {% if inputs.assignments and name in inputs and column in inputs[name].columns %}
+        {% if name in inputs and column in inputs[name].columns and (
+            inputs.assignments or column == "started_at"
+        ) %}
             {% do riv_read_time_column(name, inputs[name], column) %}
         {% endif %}
     {% endfor %}

@@ -24,10 +24,12 @@
     ) %}
 
     {% set available, control_arms = riv_available_metrics(inputs), riv_var("control_arms") %}
+    {% set attributes = riv_read_attributes(analyses, inputs) %}
     {% set is_sampled = invocation_args_dict.get("sample") is not none %}
     {% set settings = {
         "inputs": inputs,
         "analyses": analyses,
+        "attributes": attributes,
         "metrics": riv_read_metrics(analyses, inputs, available),
         "confidence_level": level,
         "control_arms": (

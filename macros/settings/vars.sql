@@ -79,7 +79,7 @@
     {% set relation, has_units = ref("stg_riv__settings"), riv_has_units() %}
     {% if riv_is_building() or (execute and load_relation(relation)) %}
         {% set settings = fromjson(riv_only_row(relation).settings) %}
-        {% if "measured" in settings and ("assignments" in settings.inputs) == has_units %}
+        {% if "attributes" in settings and ("assignments" in settings.inputs) == has_units %}
             {% do riv_prepare_session(settings.measured) %} {{ return(settings) }}
         {% elif riv_is_building() %}
             {% do riv_fail(
@@ -92,6 +92,7 @@
             {
                 "inputs": {},
                 "analyses": [],
+                "attributes": {},
                 "metrics": {},
                 "measured": [],
                 "definitions": {},

@@ -63,12 +63,16 @@
 {% endmacro %}
 
 
-{% macro riv_analysis_rows(settings) %}
+{# Each analysis's definition and, if asked, those of its splits. #}
+{% macro riv_analysis_rows(settings, with_splits=false) %}
     {% set rows = [] %}
     {% for analysis in settings.analyses %}
-        {% do rows.append([analysis.name, analysis.definition]) %}
+        {% do rows.append([analysis.name, analysis.definition, ""]) %}
+        {% for name, definition in analysis.splits.items() if with_splits %}
+            {% do rows.append([analysis.name, definition, name]) %}
+        {% endfor %}
     {% endfor %}
-    {{ riv_values(["analysis", "definition"], rows) }}
+    {{ riv_values(["analysis", "definition", "segment_by"], rows) }}
 {% endmacro %}
 
 

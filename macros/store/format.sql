@@ -8,6 +8,7 @@
                 "key": {"experiment_id": text, "definition": text},
                 "body": {
                     "kind": text,
+                    "segment": text,
                     "arm_id": text,
                     "reason": text,
                     "period_start": "bigint",

@@ -37,7 +37,7 @@
    can no longer show, so there is one for each likely answer. #}
 {% macro riv_version_1_plan(settings) %}
     {% set places, populations, pairs, sources, fingerprints = {}, [], {}, [], [] %}
-    {% for name, definition in settings.definitions.items() %}
+    {% for name, definition in settings.definitions.items() if not definition.by %}
         {% for kind in ["fit", "predict"] %}
             {% set members = definition[kind] | map("replace", "m", "") | map("int") | list %}
             {% do places.update({(name, kind): members}) %}
@@ -206,7 +206,8 @@
                 cast(null as bigint) as period_start,
                 cast(null as bigint) as n_with_row,
                 0 as run_number,
-                cast(null as {{ riv_doubles() }}) as buckets
+                cast(null as {{ riv_doubles() }}) as buckets,
+                {{ riv_as_text("null") }} as segment
             from pooled
             left join
                 more_to_predict
@@ -235,6 +236,7 @@
                 null,
                 sum(n - n_without_row),
                 0,
+                null,
                 null
             from parts
             where kind = 'fit'
@@ -254,6 +256,7 @@
                 -1,
                 sum(n - n_without_row),
                 0,
+                null,
                 null
             from finals
             where experiment_id not in (select experiment_id from known)

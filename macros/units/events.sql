@@ -34,14 +34,12 @@
    each event with every experiment of its unit. Here a unit's exposures and events are sorted onto
    one timeline, so the cost follows their sum: at 400 experiments a unit, a fifth of the time.
    Other engines add up a sliding window anew for each row, and would gain nothing. #}
-{% macro riv_totals_on_a_timeline(metrics, exposures, events) %}
+{% macro riv_totals_on_a_timeline(columns, metrics, exposures, events) %}
     select *
     from
         (
             select
-                unit_id,
-                experiment_number,
-                arm_number,
+                {{ columns | join(", ") }},
                 happened_at as assigned_at
                 {% for metric in metrics %}
                     {% set ends = [] %}

@@ -24,12 +24,22 @@
 {% endmacro %}
 
 
+{# The columns of int_riv__exposures, but for its time. #}
+{% macro riv_exposure_columns(settings) %}
+    {% set attributes = riv_unit_attributes(settings, "assignments") | map(attribute="id") | list %}
+    {{ return(["unit_id", "experiment_number", "arm_number"] + attributes) }}
+{% endmacro %}
+
+
 {# The rows of riv_outcomes. A metric's column is named by its id: m1, m2 and so on. #}
 {% macro riv_outcome_rows(settings) %}
     {% set input = settings.inputs.outcomes %}
     select
         {% for metric in settings.measured if metric.column %}
             {{ riv_number(input.all_columns[metric.column]) }} as {{ metric.id }},
+        {% endfor %}
+        {% for attribute in riv_unit_attributes(settings, "outcomes") %}
+            {{ riv_segment_number(attribute) }} as {{ attribute.id }},
         {% endfor %}
         {% if settings.is_by_experiment %}
             {{ riv_as_text(input.columns.experiment_id.sql) }} as experiment_id,

@@ -1,6 +1,6 @@
 {# The aggregations that int_riv__sums makes over the units. One serves every analysis, unless
    units lack metrics in so many ways that its groups would hold a few units each. Then each
-   definition gets its own. A pass lists, in the order of its arrays:
+   definition gets its own. A pass splits the units `by` one attribute at most. It lists, in the order of its arrays:
 
    metrics      the ids of its metrics
    products     the pairs of metrics that some analysis needs, as places in `metrics`
@@ -9,8 +9,23 @@
    Passes of one `shape` have arrays of the same lengths, and the same pairs.
 #}
 {% macro riv_passes(settings, profile) %}
-    {% set names, passes = settings.definitions | list, [] %}
-    {% for group in names | batch(1 if (profile.n_null_patterns or 0) > 32 else names | length) %}
+    {% set groups, passes = {}, [] %}
+    {% set first_by = (
+        settings.definitions.values()
+        | selectattr("by")
+        | map(attribute="by")
+        | first
+        | default(none)
+    ) %}
+    {% for name, definition in settings.definitions.items() %}
+        {% set key = (
+            (name, definition.by or none)
+            if (profile.n_null_patterns or 0) > 32
+            else (none, definition.by or first_by)
+        ) %}
+        {% do groups.setdefault(key, []).append(name) %}
+    {% endfor %}
+    {% for (_, by), group in groups.items() %}
         {% set metrics, populations, products, reasons = {}, [], {}, [] %}
         {% for name in group %}
             {% set definition = settings.definitions[name] %}
@@ -33,6 +48,7 @@
             {
                 "definitions": group,
                 "number": loop.index,
+                "by": by,
                 "shape": [products | list, reasons] | string,
                 "metrics": metrics | list,
                 "products": products | list,
@@ -62,6 +78,7 @@
         {% for name, population in zip(pass.reasons, pass.populations) %}
             {% do columns.setdefault(name, []).append(riv_reason_code(settings, population)) %}
         {% endfor %}
+        {% do columns.setdefault("segment_number", []).append("coalesce(" ~ settings.attributes[pass.by].id ~ ", 0)" if pass.by else 0) %}
         {% if settings.has_buckets %}
             {% set is_bucketed = settings.analyses | selectattr("definition", "in", pass.definitions) | selectattr("bucketed") | list %}
             {% do columns.setdefault("bucket", []).append("bucket" if is_bucketed else 0) %}
@@ -95,16 +112,47 @@
 {% endmacro %}
 
 
-{# A row for the fit and one for the predictions of each definition, with its place in `reasons`. #}
-{% macro riv_population_rows(settings, profile) %}
-    {% set rows = [] %}
-    {% for pass in riv_passes(settings, profile) %}
+{# The fit and the predictions of each definition, or the fit in each of its segments. `place` is a
+   population's place in its pass's `reasons`. #}
+{% macro riv_populations(settings, passes) %}
+    {% set populations = [] %}
+    {% for pass in passes %}
         {% for name in pass.definitions %}
-            {% for kind in ["fit", "predict"] %}
-                {% set place = pass.populations.index(settings.definitions[name].needs[kind]) + 1 %}
-                {% do rows.append([rows | length + 1, name, kind, pass.number, place]) %}
+            {% set definition = settings.definitions[name] %}
+            {% set segments = (
+                settings.attributes[definition.by].segments if definition.by else [""]
+            ) %}
+            {% for kind in (["fit"] if definition.by else ["fit", "predict"]) %}
+                {% for segment in segments %}
+                    {% do populations.append(
+                        {
+                            "population": populations | length + 1,
+                            "definition": name,
+                            "kind": kind,
+                            "pass": pass.number,
+                            "place": pass.populations.index(definition.needs[kind]) + 1,
+                            "segment": segment,
+                            "segment_number": loop.index if definition.by else 0,
+                        }
+                    ) %}
+                {% endfor %}
             {% endfor %}
         {% endfor %}
     {% endfor %}
-    {{ riv_values(["population", "definition", "kind", "pass", "place"], rows) }}
+    {{ return(populations) }}
+{% endmacro %}
+
+
+{% macro riv_population_rows(settings, profile) %}
+    {% set populations, rows = riv_populations(settings, riv_passes(settings, profile)), [] %}
+    {% for population in populations %}
+        {% do rows.append(population.values() | list) %}
+    {% endfor %}
+    {{ riv_values(populations[0] | list if populations else [], rows) }}
+{% endmacro %}
+
+
+{# Whether a row of `sums` is in a population's segment, if it has one. #}
+{% macro riv_is_in_segment(population) %}
+    {{ return("%s.segment_number in (0, sums.segment_number)" % population) }}
 {% endmacro %}

@@ -16,6 +16,7 @@ models:
         description: >
           `record`; `fit` or `predict` for moments; `count` for units by reason; `period` for units
           by period.
+      - {name: segment, description: "The segment, where the definition splits units `by` a column."}
       - {name: arm_id, description: The arm's id; NULL for units that have none.}
       - {name: reason, description: "For a count, why its units are left out; NULL if they are in."}
       - {name: period_start, description: "In microseconds since 1970; -1 for a steady split."}

@@ -3,7 +3,9 @@
 {% if riv_has_units() %}
     select
         analysis,
-        kind as purpose,
+        case when segment_by = '' then kind else 'segment' end as purpose,
+        segment_by,
+        coalesce(segment, '') as segment,
         experiment_id,
         arm_id,
         metric_a,

@@ -1,5 +1,6 @@
 -- Every input form as one table: a row for each analysis, arm and pair of metrics. Rows whose
 -- purpose is `predict` cover the drivers alone, where more units have them than the outcome.
+-- Those whose purpose is `segment` cover the units of one segment.
 {{ config(post_hook="{{ riv_check_moments() }}") }}
 select moments.*
 from (select * from {{ ref("int_riv__ratio_moments") }}) as moments

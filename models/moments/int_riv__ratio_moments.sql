@@ -2,7 +2,7 @@
 -- ratio is a weighted sum of its numerator and its denominator. Any other metric is its one part.
 {{ config(materialized="ephemeral") }}
 {% set settings, bases = riv_settings(), ref("int_riv__measured_moments") %}
-{% set arm = ["analysis", "purpose", "experiment_id", "arm_id"] %}
+{% set arm = ["analysis", "purpose", "segment_by", "segment", "experiment_id", "arm_id"] %}
 {% if settings.metrics.values() | selectattr("ratio") | list %}
     with
         bases as (select * from {{ bases }}),
@@ -34,7 +34,7 @@
             inner join
                 means as bottom on factors.denominator = bottom.metric_a
                 {% for key in arm %} and top.{{ key }} = bottom.{{ key }} {% endfor %}
-            where top.purpose = 'fit' or factors.is_outcome = 0
+            where top.purpose <> 'predict' or factors.is_outcome = 0
         ),
 
         both_orders as (

@@ -1,7 +1,7 @@
 -- How this run's moments differ from the stored ones, for each experiment and definition with both.
 {{ config(enabled=riv_has_units(), materialized="ephemeral") }}
 {% set settings = riv_settings() %}
-{% set keys = "experiment_id, definition, kind, arm_id, reason, period_start, metric_a, metric_b" %}
+{% set keys = "experiment_id, definition, kind, segment, arm_id, reason, period_start, metric_a, metric_b" %}
 with
     records as (
         select *

@@ -23,6 +23,8 @@ with
         where versions.source = 'stored' and stored.kind <> 'record'
     )
 
-select analyses.analysis, chosen.*
+select analyses.analysis, analyses.segment_by, chosen.*
 from chosen
-left join ({{ riv_analysis_rows(settings) }}) as analyses on chosen.definition = analyses.definition
+left join
+    ({{ riv_analysis_rows(settings, with_splits=true) }}) as analyses
+    on chosen.definition = analyses.definition

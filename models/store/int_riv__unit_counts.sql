@@ -12,7 +12,7 @@ select
     n - n_with_row as n_without_row,
     false as is_baseline
 from reduced
-where kind = 'count'
+where kind = 'count' and segment_by = ''
 union all
 select analyses.analysis, arms.experiment_id, arms.arm_id, 'missing_id', arms.n_missing_id, 0, false
 from (select * from {{ ref("stg_riv__arms") }} where n_missing_id > 0) as arms

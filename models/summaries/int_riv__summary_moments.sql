@@ -15,6 +15,8 @@ with
 select
     a.analysis,
     'fit' as purpose,
+    {{ riv_as_text("''") }} as segment_by,
+    {{ riv_as_text("''") }} as segment,
     a.experiment_id,
     a.arm_id,
     a.metric as metric_a,
@@ -60,6 +62,8 @@ left join
     select
         a.analysis,
         'fit',
+        '',
+        '',
         a.experiment_id,
         a.arm_id,
         a.metric,

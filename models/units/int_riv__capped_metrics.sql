@@ -34,6 +34,7 @@ select
     units.experiment_number,
     units.arm_number,
     units.period_start,
+    {% for attribute in riv_unit_attributes(settings) %} units.{{ attribute.id }}, {% endfor %}
     {{ "units.bucket," if settings.has_buckets }}
     {% for metric in settings.measured %}
         {% set cap = "cap_" ~ metric.id ~ ".amount" if metric.quantile else metric.get("cap") %}

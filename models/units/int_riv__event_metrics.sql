@@ -7,17 +7,17 @@
 {% set settings, profile = riv_settings(), riv_profile() %}
 {% set metrics = settings.measured | selectattr("window") | list %}
 {% set exposures, events = ref("int_riv__exposures"), ref("stg_riv__events") %}
+{% set columns = riv_exposure_columns(settings) %}
 {% if metrics %}
     with
         totals as (
             {% if target.type == "duckdb" and profile.experiments_per_unit > 30 %}
-                {{ riv_totals_on_a_timeline(metrics, exposures, events) }}
+                {{ riv_totals_on_a_timeline(columns, metrics, exposures, events) }}
             {% else %}
                 {% set gap = "events.occurred_at - exposures.assigned_at" %}
                 select
-                    exposures.unit_id,
-                    exposures.experiment_number,
-                    exposures.arm_number,
+                    {% for column in columns %} exposures.{{ column }},
+                    {% endfor %}
                     exposures.assigned_at
                     {% for metric in metrics %}
                         {% set value = "case when %s between %d and %d then %s end" % (
@@ -36,14 +36,14 @@
                     >= exposures.assigned_at + {{ metrics | map(attribute="first_gap") | min }}
                     and events.occurred_at
                     <= exposures.assigned_at + {{ metrics | map(attribute="last_gap") | max }}
-                group by 1, 2, 3, 4
+                group by
+                    {% for column in columns %} exposures.{{ column }},
+                    {% endfor %} exposures.assigned_at
             {% endif %}
         )
 
     select
-        unit_id,
-        experiment_number,
-        arm_number,
+        {{ columns | join(", ") }},
         assigned_at
         {% for metric in metrics %}
             ,

@@ -3,10 +3,14 @@
 --
 -- arm_number is 0 for a unit that has two arms at its first moment, or two arms and no times.
 -- It is -1 for a unit that was exposed only outside the experiment's dates.
--- Units with no time share an assigned_at after all others.
+-- Units with no time share an assigned_at after all others. s1, s2 and so on are its segments
+-- at that first moment.
 {{ config(enabled=riv_has_units(), materialized="ephemeral") }}
 {# The base is above the limit on arms. Times the last moment, it fits in 64 bits. #}
 {% set arms_base, last_moment = 1024, riv_last_moment() %}
+{% set attributes = (
+    riv_unit_attributes(riv_settings(), "assignments") | map(attribute="id") | list
+) %}
 {% set untimed, outside = last_moment + 1, last_moment + 2 %}
 with
     experiments as (select * from {{ ref("int_riv__experiments") }} where is_stale),
@@ -22,6 +26,7 @@ with
             assignments.unit_id,
             arms.experiment_number,
             arms.arm_number,
+            {% for id in attributes %} assignments.{{ id }}, {% endfor %}
             case
                 when assignments.assigned_at is null
                 then {{ untimed }}
@@ -46,6 +51,9 @@ with
         select
             unit_id,
             experiment_number,
+            {% for id in attributes %}
+                min(moment * {{ arms_base }} + {{ id }}) as {{ id }},
+            {% endfor %}
             min(moment * {{ arms_base }} + arm_number) as with_lowest_arm,
             min(moment * {{ arms_base }} + ({{ arms_base }} - arm_number)) as with_highest_arm
         from logged
@@ -56,6 +64,9 @@ with
         select
             unit_id,
             experiment_number,
+            {% for id in attributes %}
+                cast({{ id }} % {{ arms_base }} as int) as {{ id }},
+            {% endfor %}
             {{ riv_divide("with_lowest_arm", arms_base) }} as assigned_at,
             cast(with_lowest_arm % {{ arms_base }} as int) as lowest_arm,
             {{ arms_base }} - cast(with_highest_arm % {{ arms_base }} as int) as highest_arm
@@ -72,5 +83,6 @@ select
         then 0
         else lowest_arm
     end as arm_number,
+    {% for id in attributes %} {{ id }}, {% endfor %}
     assigned_at
 from unpacked

@@ -31,6 +31,8 @@ with
                     populations.definition,
                     populations.kind,
                     populations.place,
+                    populations.segment,
+                    populations.segment_number,
                     sum(case when populations.kind = 'fit' then - sizes.n else sizes.n end) over (
                         partition by populations.definition, sizes.experiment_number
                     ) as n_extra
@@ -83,6 +85,7 @@ with
             and weights.arm_number = sums.arm_number
             and weights.period_start = sums.period_start
             and {{ riv_item("sums.reasons", "needed.place") }} = 0
+            and {{ riv_is_in_segment("needed") }}
         group by
             weights.population,
             weights.experiment_number,
@@ -121,6 +124,7 @@ with
     moments as (
         select
             needed.definition,
+            needed.segment,
             needed.kind,
             needed.experiment_number,
             needed.arm_number,
@@ -148,6 +152,7 @@ with
         select
             populations.population,
             populations.definition,
+            populations.segment,
             sums.experiment_number,
             sums.arm_number,
             case
@@ -160,9 +165,10 @@ with
             sum(sums.n) as n,
             sum(sums.n_with_row) as n_with_row
         from sums
-        inner join populations on sums.pass = populations.pass
+        inner join
+            populations on sums.pass = populations.pass and {{ riv_is_in_segment("populations") }}
         where populations.kind = 'fit'
-        group by 1, 2, 3, 4, 5
+        group by 1, 2, 3, 4, 5, 6
     ),
 
     -- What averaging over periods cost an arm is listed as left out.
@@ -183,6 +189,7 @@ with
     stacked as (
         select
             definition,
+            segment,
             kind,
             experiment_number,
             arm_number,
@@ -199,6 +206,7 @@ with
         union all
         select
             definition,
+            segment,
             'count',
             experiment_number,
             arm_number,
@@ -216,6 +224,7 @@ with
         union all
         select
             definition,
+            segment,
             'count',
             experiment_number,
             arm_number,
@@ -233,6 +242,7 @@ with
         union all
         select
             'periods',
+            '',
             'period',
             experiment_number,
             arm_number,
@@ -259,6 +269,7 @@ select
     arms.arm_id,
     stacked.definition,
     stacked.kind,
+    nullif(stacked.segment, '') as segment,
     stacked.reason,
     stacked.period_start,
     stacked.metric_a,

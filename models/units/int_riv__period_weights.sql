@@ -15,7 +15,8 @@ with
             sums.period_start,
             {{ riv_as_double("sum(sums.n)") }} as n
         from (select * from {{ ref("int_riv__sums") }}) as sums
-        inner join populations on sums.pass = populations.pass
+        inner join
+            populations on sums.pass = populations.pass and {{ riv_is_in_segment("populations") }}
         where sums.arm_number > 0 and {{ riv_item("sums.reasons", "populations.place") }} = 0
         group by 1, 2, 3, 4
     ),

@@ -1,5 +1,5 @@
 -- The last step that sees units. It runs the models from int_riv__exposures on as one query, and
--- leaves counts, sums and sums of products for each arm and period.
+-- leaves counts, sums and sums of products for each arm, period and segment.
 --
 -- An analysis uses the units that have all its metrics, and its predictions those that have all
 -- but the outcome. Each such set of metrics is a population. Units are grouped by the reason, if
@@ -31,6 +31,7 @@ with units as (select * from {{ ref("int_riv__capped_metrics") }})
         experiment_number,
         arm_number,
         period_start,
+        segment_number,
         {{ riv_array(shape.reasons) }} as reasons,
         {% if settings.has_buckets %}
             bucket, {{ riv_array_of("count(x%d)", places) }} as counts,
@@ -46,5 +47,6 @@ with units as (select * from {{ ref("int_riv__capped_metrics") }})
         experiment_number,
         arm_number,
         period_start,
+        segment_number,
         {{ shape.reasons | join(", ") }} {{ ", bucket" if settings.has_buckets }}
 {% endfor %}

@@ -2,22 +2,23 @@
 -- int_riv__sums's arrays.
 {{ config(enabled=riv_has_units(), materialized="ephemeral") }}
 {% set settings, profile = riv_settings(), riv_profile() %}
-{% set members, products, metrics, populations = [], [], [], [] %}
-{% for pass in riv_passes(settings, profile) %}
+{% set passes, members, products, metrics = riv_passes(settings, profile), [], [], [] %}
+{% for pass in passes %}
     {% for a, b in pass.products %}
         {% do products.append([pass.number, a, b, loop.index]) %}
     {% endfor %}
-    {% for name in pass.definitions %}
-        {% for kind in ["fit", "predict"] %}
-            {% do populations.append(kind) %}
-            {% set families = settings.definitions[name].families %}
-            {% set has_buckets = kind == "fit" and families.values() | max > 0 %}
-            {% for id in settings.definitions[name][kind] %}
-                {% set place = pass.metrics.index(id) + 1 %}
-                {% set square = pass.products.index((place, place)) + 1 %}
-                {% do members.append([populations | length, pass.number, id[1:] | int, place, square, families[id], has_buckets | int]) %}
-            {% endfor %}
-        {% endfor %}
+{% endfor %}
+{% for each in riv_populations(settings, passes) %}
+    {% set pass, definition = passes[each.pass - 1], settings.definitions[each.definition] %}
+    {% set has_buckets = (
+        each.kind == "fit"
+        and not definition.by
+        and definition.families.values() | max > 0
+    ) %}
+    {% for id in definition[each.kind] %}
+        {% set place = pass.metrics.index(id) + 1 %}
+        {% set square = pass.products.index((place, place)) + 1 %}
+        {% do members.append([each.population, pass.number, id[1:] | int, place, square, definition.families[id], has_buckets | int]) %}
     {% endfor %}
 {% endfor %}
 {% for metric in settings.measured %}

@@ -33,6 +33,9 @@ select
             0
         ) as bucket,
     {% endif %}
+    {% for attribute in riv_unit_attributes(settings) %}
+        {{ "outcomes" if attribute.input == "outcomes" else "exposures" }}.{{ attribute.id }},
+    {% endfor %}
     {% for metric in settings.measured %}
         {% if metric.window %} exposures.{{ metric.id }},
         {% elif settings.missing_units == "zero" %}

@@ -7,6 +7,9 @@
         {{ input.columns.experiment_id.sql }} as raw_experiment_id,
         {{ input.columns.arm_id.sql }} as raw_arm_id,
         {{ riv_unit_id(settings.inputs, "assignments") }} as unit_id,
+        {% for attribute in riv_unit_attributes(settings, "assignments") %}
+            {{ riv_segment_number(attribute) }} as {{ attribute.id }},
+        {% endfor %}
         {{ riv_time(input.columns.assigned_at) }} as assigned_at
     from {{ input.relation }}
 {% endfor %}

@@ -19,7 +19,7 @@ with
         from sampled_units
     )
 
-    {% if columns %}
+    {% if settings.has_columns %}
         {% set keys = settings.outcome_keys %}
         {% set is_one_integer = (
             keys | length == 1 and riv_unit_id_kind(settings.inputs) == "integer"
@@ -36,7 +36,11 @@ with
                             {{ metric.id }} is null as {{ metric.id }},
                         {% endfor %} 1 as any_row
                     from ({{ riv_outcome_rows(settings) }}) as outcomes
-                    {% if settings.definitions | length == 1 %} where 1 = 0 {% endif %}
+                    {% if settings.analyses | map(
+                            attribute="definition"
+                        ) | unique | list | length == 1 %}
+                        where 1 = 0
+                    {% endif %}
                 ) as distinct_patterns
         ),
 
@@ -45,4 +49,4 @@ with
 
 select *
 from sharing
-{% if columns %} cross join repeats cross join patterns cross join centers {% endif %}
+{% if settings.has_columns %} cross join repeats cross join patterns cross join centers {% endif %}

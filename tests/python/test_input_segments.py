@@ -1,0 +1,89 @@
+"""`by`, as far as the moments. pandas is the reference."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from inputs import (
+    ARM,
+    DAY,
+    analyses,
+    analysis,
+    assert_moments,
+    assert_rows,
+    covariances,
+    simulate,
+    summaries,
+    unit_tables,
+)
+from project import MOMENTS
+
+ODD = "it's {{ 1 }}"
+
+
+def assert_segments(project, by, units, metrics):
+    rows = project.query(f"""
+        select *, metric_a as metric, covariance as variance from int_riv__moments
+        where purpose = 'segment' and segment_by = '{by}'""")
+    assert set(rows["segment"]) == set(units[by])
+    for segment, members in units.groupby(by):
+        own = rows[rows["segment"] == segment]
+        is_variance = own["metric_a"] == own["metric_b"]
+        assert_rows(own[is_variance], summaries(members, metrics), [*ARM, "metric"])
+        assert_rows(
+            own[~is_variance], covariances(members, metrics), [*ARM, "metric_a", "metric_b"]
+        )
+
+
+def tables():
+    units, random = simulate(0, 4, (90, 90)), np.random.default_rng(0)
+    units["platform"] = random.choice(["007", ODD, None], len(units))
+    units["tenure"] = random.integers(0, 2, len(units))
+    first = units[[*ARM, "unit_id", "platform"]].assign(assigned_at=pd.Timestamp("2026-01-01"))
+    later = first[::3].assign(platform="007", assigned_at=first["assigned_at"] + DAY)
+    inputs = {
+        "assignments": pd.concat([later, first]),
+        "outcomes": units.drop(columns=[*ARM, "platform"]),
+    }
+    return units.fillna({"platform": "(none)"}).astype({"tenure": str}), inputs
+
+
+def test_units_are_split_by_their_first_exposure_and_by_their_outcomes_row(project):
+    units, inputs = tables()
+    project.run(analyses(analysis(by=["platform", "Tenure"])), MOMENTS, **inputs)
+    assert_moments(project, "main", units, ["x", "y"])
+    assert_segments(project, "platform", units, ["x", "y"])
+    assert_segments(project, "Tenure", units.rename(columns={"tenure": "Tenure"}), ["x", "y"])
+
+
+@pytest.mark.parametrize("by", ["platform", "tenure"])
+def test_event_metrics_are_split_too(project, by):
+    units, inputs = tables()
+    facts = units[["unit_id", "x", "y"]].assign(occurred_at=pd.Timestamp("2026-01-02 03:04:05"))
+    inputs["outcomes"] = inputs["outcomes"][["unit_id", "tenure"]]
+    variables = analyses(analysis(by=by), riv_window_days=7, riv_data_complete_through="2026-06-30")
+    project.run(variables, MOMENTS, **inputs, events=facts)
+    assert_segments(project, by, units, ["x", "y"])
+
+
+def test_segments_are_stored_and_adding_one_loses_no_purged_experiment(project):
+    units, inputs = tables()
+    inputs["experiments"] = units[["experiment_id"]].drop_duplicates().assign(is_final=True)
+    project.run(analyses(analysis(by="platform")), MOMENTS, **inputs)
+    inputs["assignments"] = inputs["assignments"].query("experiment_id > 'e1'")
+    project.run(analyses(analysis(by=["platform", "tenure"])), MOMENTS, **inputs)
+    assert_moments(project, "main", units, ["x", "y"])
+    assert_segments(project, "platform", units, ["x", "y"])
+    assert_segments(project, "tenure", units.query("experiment_id > 'e1'"), ["x", "y"])
+
+
+@pytest.mark.parametrize(
+    ("by", "message"),
+    [
+        ("city", "main.by is 'city'; it must be one of: "),
+        ("x", "not the outcome or a driver"),
+        ("z", "column 'z' has over 100 values"),
+    ],
+)
+def test_a_faulty_split_is_refused(project, by, message):
+    assert message in project.error(analyses(analysis(by=by)), **unit_tables(simulate(0, 2)))
