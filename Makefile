@@ -35,5 +35,6 @@ bench: .venv/with-bench
 	$(BIN)/python -m benchmarks.exposures
 	$(BIN)/python -m benchmarks.fit_scale
 	$(BIN)/python -m benchmarks.published
+	$(BIN)/python -m benchmarks.segments
 	$(BIN)/python -m benchmarks.selection
 	$(BIN)/python -m benchmarks.speed

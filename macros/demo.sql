@@ -5,6 +5,7 @@
         "outcome": "active_days",
         "drivers": ["spam_seen", "good_mail_blocked"],
         "covariates": ["active_days_before"],
+        "by": ["platform"],
     } %}
     {% set revenue = {
         "name": "revenue",

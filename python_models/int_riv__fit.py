@@ -20,6 +20,7 @@ def model(dbt: Any, session: Any) -> pd.DataFrame:
         dbt.ref("riv_periods"),
         dbt.ref("int_riv__moments"),
         dbt.ref("int_riv__correlations"),
+        dbt.ref("int_riv__tags"),
     )
     # Not read, but whoever selects the results expects the moments behind them too.
     dbt.ref("riv_arm_stats")

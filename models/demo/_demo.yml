@@ -39,6 +39,7 @@ models:
       The demo's `riv_outcomes`, one row per user. Its other 28 columns are counts that act on nothing.
     columns:
       - {name: unit_id, description: The user.}
+      - {name: platform, description: "`phone` or `web`. The true slopes are the same on both."}
       - {name: active_days_before, description: Days active in the quarter before assignment.}
       - {name: spam_seen, description: Spam messages that reached the inbox during the test.}
       - {name: good_mail_blocked, description: Wanted messages filtered during the test.}

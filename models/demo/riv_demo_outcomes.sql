@@ -63,6 +63,9 @@ with
 
 select
     unit_id,
+    if(
+        {{ regularized_iv.riv_demo_uniform("unit_id", "platform") }} < 0.7, 'phone', 'web'
+    ) as platform,
     round(45 + 7 * habit_draw + 2 * before_draw)::integer as active_days_before,
     spam_seen::integer as spam_seen,
     good_mail_blocked::integer as good_mail_blocked,

@@ -9,12 +9,13 @@
 }}
 -- depends_on: {{ ref("riv_arm_stats").render() }}, {{ ref("riv_arm_covariances").render() }}
 {# In the order of the arguments of fit_all. #}
-{% set settings, counts, arm_roles, moments, correlations = (
+{% set settings, counts, arm_roles, moments, correlations, tags = (
     ref("stg_riv__settings"),
     ref("int_riv__counts"),
     ref("int_riv__arm_roles"),
     ref("int_riv__moments"),
     ref("int_riv__correlations"),
+    ref("int_riv__tags"),
 ) %}
 {% set inputs = [
     settings,
@@ -24,11 +25,12 @@
     ref("riv_periods"),
     moments,
     correlations,
+    tags,
 ] %}
 {% if riv_is_building() %}
     {% do riv_prepare_session() %}
     {% set new, previous = riv_request_fit(inputs), riv_previous_table(model) %}
-    {% set record = riv_fit_record([settings, counts, arm_roles, moments, correlations]) %}
+    {% set record = riv_fit_record([settings, counts, arm_roles, moments, correlations, tags]) %}
     {% if new %}
         {{ riv_fit_rows(new) }}
         union all

@@ -133,6 +133,40 @@ models:
         description: The coefficient at this candidate. NULL where it is not identified.
       - {name: is_selected, data_type: boolean, description: Whether the reported fit uses this candidate.}
 
+  - name: riv_segment_coefficients
+    description: >
+      Slopes for segments of the units or of the experiments. One row per analysis, way of
+      splitting, segment and driver.
+    columns:
+      - *analysis
+      - name: segment_by
+        data_type: string
+        description: >
+          A column in the analysis's `by`, or a split that comes unasked: drift, curvature_level,
+          curvature_size or curvature_sign.
+      - name: segment
+        data_type: string
+        description: The column's value, a range of dates or of the driver's level, or a kind of change.
+      - {name: driver, data_type: string, description: The metric whose effect this row gives.}
+      - name: estimate
+        data_type: *double
+        description: >
+          The slope in this segment. For a column in `by`, it is drawn toward the other segments' as
+          far as its own is uncertain. NULL when the status is not_identified.
+      - {name: ci_lower, data_type: *double, description: Lower end of the interval. NULL if unbounded.}
+      - {name: ci_upper, data_type: *double, description: Upper end of the interval. NULL if unbounded.}
+      - {name: status, data_type: string, description: "As in riv_coefficients, for this segment."}
+      - name: p_difference
+        data_type: *double
+        description: >
+          The p-value for the driver's slope being the same in all segments of this split. NULL with
+          fewer than two to compare.
+      - {name: own_estimate, data_type: *double, description: The estimate before it is drawn toward the others.}
+      - {name: n_experiments, data_type: bigint, description: Experiments in the segment.}
+      - name: rank
+        data_type: bigint
+        description: The segment's place in its split, from 1. Dates and levels ascend, and values go by name.
+
   - name: riv_exclusions
     description: Everything left out of a fit. One row per analysis, thing left out and reason.
     columns:

@@ -20,6 +20,7 @@ from regularized_iv.inputs.splits import judge_splits
 from regularized_iv.inputs.wide import read_wide
 from regularized_iv.result import FitResult
 from regularized_iv.scenarios import Written
+from regularized_iv.segments import checked, read_segments
 from regularized_iv.selection import select_drivers
 from regularized_iv.settings import ALL, ESTIMATORS, Names, Settings, names
 
@@ -36,6 +37,10 @@ def fit(
     analysis: str | None = None,
     covariates: Names | None = (),
     compare_to: Names | None = (),
+    by: Names | None = (),
+    experiments: pd.DataFrame | None = None,
+    segment_stats: pd.DataFrame | None = None,
+    segment_covariances: pd.DataFrame | None = None,
     control_arms: Names | None = None,
     l0_loss: str = "unbiased",
     confidence_level: float = 0.95,
@@ -62,6 +67,13 @@ def fit(
         analysis: Labels the results, and picks the rows if the frames have that column.
         covariates: Metrics measured before assignment, used to cut the noise.
         compare_to: Metrics whose significant rise launches a test today, for `policy_comparison`.
+        by: What to split by, for `segment_coefficients`: columns of `experiments`, or values of
+            segment_by in `segment_stats`.
+        experiments: A row for each experiment_id, with its tags and, to check for drift, its
+            started_at.
+        segment_stats: Like `arm_stats` for each segment of the units, with the further columns
+            segment_by (such as platform) and segment (such as ios).
+        segment_covariances: The covariances of `segment_stats`, with the same further columns.
         control_arms: Names of control arms, in order of preference; the usual ones by default.
         l0_loss: The cross-validation loss of `l0`: unbiased or split_arm.
         confidence_level: Of every interval.
@@ -109,9 +121,14 @@ def fit(
         *check_splits(splits, sample),
         *check_sample(sample),
     ]
+    segments = read_segments(
+        names(by), experiments, segment_stats, segment_covariances, frames, sample, settings
+    )
+    fitted = fit_analysis(sample.contrasts, settings, checks, selection)
     return FitResult(
         analysis=frames.analysis or settings.outcome,
-        fit=fit_analysis(sample.contrasts, settings, checks, selection),
+        fit=checked(fitted, sample, segments.dates),
+        segments=segments,
         sample=sample,
         read_drivers=partial(read_drivers, frames, fuller, settings),
         read_sample=partial(read_sample, frames),

@@ -28,6 +28,7 @@ class Analysis:
     candidates: list[str]
     covariates: list[str]
     compare_to: list[str]
+    by: list[str]
     bucketed: list[str]  # the candidates and those of `compare_to` that have no other role
     l0_loss: str
     scenarios: dict[str, dict[str, float | str]]
@@ -76,6 +77,7 @@ def _analysis(entry: dict[str, Any], metrics: dict[str, dict[str, Any]]) -> Anal
         candidates=entry["candidates"],
         covariates=entry["covariates"],
         compare_to=entry["compare_to"],
+        by=entry["by"],
         bucketed=entry["bucketed"],
         l0_loss=entry["l0_loss"],
         scenarios=entry["scenarios"],

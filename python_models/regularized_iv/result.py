@@ -27,6 +27,7 @@ from regularized_iv.decisions.spread import Spread, measure_spread
 from regularized_iv.decisions.stand_ins import with_stand_ins
 from regularized_iv.inputs.sample import Sample
 from regularized_iv.report.notebook import NOTEBOOK_TABLES, render_fragment
+from regularized_iv.segments import Segments, segment_coefficients
 from regularized_iv.settings import Settings
 from regularized_iv.tables import shape
 
@@ -45,10 +46,11 @@ class FitResult:
         read_sample: Callable[[Settings], Sample],
         scenarios: WhatIfs,
         compare_to: dict[str, ArmMoments],
+        segments: Segments | None = None,
     ) -> None:
         self.analysis, self.fit, self.sample = analysis, fit, sample
         self._read_drivers, self._scenarios = read_drivers, scenarios
-        self._compare_to = compare_to
+        self._compare_to, self._segments = compare_to, segments
         self._read_sample = read_sample
         self._fitted_at = datetime.now(UTC).replace(tzinfo=None)
         self.coefficients = self._table("coefficients", self._coefficient_rows(fit))
@@ -69,12 +71,24 @@ class FitResult:
             return self
         fit, readers = self.fit.with_checks(checks), (self._read_drivers, self._read_sample)
         return FitResult(
-            self.analysis, fit, self.sample, *readers, self._scenarios, self._compare_to
+            self.analysis,
+            fit,
+            self.sample,
+            *readers,
+            self._scenarios,
+            self._compare_to,
+            self._segments,
         )
 
     @cached_property
     def driver_ranking(self) -> pd.DataFrame:
         return self._table("driver_ranking", driver_ranking(self.fit))
+
+    @cached_property
+    def segment_coefficients(self) -> pd.DataFrame:
+        segments = self._segments
+        rows = segment_coefficients(self.fit, self.sample, segments) if segments else None
+        return self._table("segment_coefficients", rows)
 
     @cached_property
     def estimator_comparison(self) -> pd.DataFrame:

@@ -31,6 +31,9 @@ _VERDICTS = {
     "tsls_bias": WEAK,
 }
 
+# Given to a fit as checks on its inputs are, but they bear only on figures that take a slope.
+OF_SLOPES = ("drift", "curvature")
+
 # With fewer independent experiments, the spread of their gains is too uncertain for an interval.
 _ENOUGH_CLUSTERS = 20
 
@@ -80,7 +83,7 @@ def policy_status(
 
 def input_status(checks: Iterable[Check]) -> str:
     """Of figures that take no coefficient, and so are the same whichever way causes run."""
-    return judge(OK, (check for check in checks if check.diagnostic != CYCLE))[0]
+    return judge(OK, (c for c in checks if c.diagnostic not in (CYCLE, *OF_SLOPES)))[0]
 
 
 def arm_status(is_sound: Flags, otherwise: str) -> list[str]:

@@ -25,6 +25,7 @@ def fit_all(
     periods: pd.DataFrame,
     moments: pd.DataFrame,
     correlations: pd.DataFrame,
+    tags: pd.DataFrame,
 ) -> pd.DataFrame:
     """The rows of int_riv__fit: every result table, or one row with the message for bad input."""
     if settings.empty:  # dbt build --empty
@@ -38,7 +39,7 @@ def fit_all(
         for analysis in project.analyses:
             name = analysis.name
             own = (rows(name) for rows in tables)
-            results.append(_fit(project, analysis, splits, correlations, *own))
+            results.append(_fit(project, analysis, splits, correlations, tags, *own))
         results = _with_cycles(results)
         # Most tables are computed when first read, and can refuse their input only then.
         for result in results:
@@ -75,12 +76,16 @@ def _fit(
     analysis: Analysis,
     splits: pd.Series,
     correlations: pd.DataFrame,
+    tags: pd.DataFrame,
     counts: pd.DataFrame,
     arm_roles: pd.DataFrame,
     histories: pd.DataFrame,
     moments: pd.DataFrame,
 ) -> FitResult:
-    is_variance, is_fit = moments["metric_a"] == moments["metric_b"], moments["purpose"] == "fit"
+    is_fit, is_predict, is_segment = (
+        moments["purpose"] == p for p in ("fit", "predict", "segment")
+    )
+    is_variance = moments["metric_a"] == moments["metric_b"]
     is_pair = ~is_variance
 
     def stats(rows: pd.Series) -> pd.DataFrame:
@@ -98,6 +103,9 @@ def _fit(
             is_pair &= False
     elif analysis.bucketed:
         noise = INDEPENDENT if project.is_noise_independent else correlations
+    experiments, segment_stats = _experiments(tags, histories), stats(is_variance & is_segment)
+    # An attribute has no rows until some unit has an outcome.
+    attributes = {*experiments.columns, *segment_stats["segment_by"].unique()}
     return fit(
         _naming_all(evidence.logged(arm_stats), metrics),
         moments[is_pair & is_fit],
@@ -108,14 +116,33 @@ def _fit(
         noise_correlations=noise,
         covariates=analysis.covariates,
         compare_to=analysis.compare_to,
+        by=[name for name in analysis.by if name in attributes],
+        experiments=experiments,
+        segment_stats=evidence.logged(segment_stats),
+        segment_covariances=moments[is_pair & is_segment],
         control_arms=project.control_arms,
         l0_loss=analysis.l0_loss,
         confidence_level=project.confidence_level,
-        driver_stats=_naming_all(evidence.logged(stats(is_variance & ~is_fit)), metrics[1:]),
-        driver_covariances=moments[is_pair & ~is_fit],
+        driver_stats=_naming_all(evidence.logged(stats(is_variance & is_predict)), metrics[1:]),
+        driver_covariances=moments[is_pair & is_predict],
         input_diagnostics=health_checks(evidence),
         leave_out=dict.fromkeys(evidence.left_out, "all_zero_metric"),
     )
+
+
+def _experiments(tags: pd.DataFrame, histories: pd.DataFrame) -> pd.DataFrame:
+    """A row for each experiment's date, which is else its first exposure's, and for each tag."""
+    tags = tags.dropna(subset="experiment_id")
+    dates = tags[["experiment_id", "started_at"]].dropna()
+    if "first_at" in histories:
+        exposed = histories[["experiment_id", "first_at"]].set_axis(dates.columns, axis=1)
+        dates = pd.concat([dates, exposed[~exposed["experiment_id"].isin(dates["experiment_id"])]])
+    started_at = pd.to_datetime(dates["started_at"].astype(float), unit="us", errors="coerce")
+    values = [
+        rows[["experiment_id", "segment"]].rename(columns={"segment": name})
+        for name, rows in tags[tags["segment_by"] != ""].groupby("segment_by")
+    ]
+    return pd.concat([dates.assign(started_at=started_at), *values], ignore_index=True)
 
 
 def _naming_all(stats: pd.DataFrame, metrics: list[str]) -> pd.DataFrame:

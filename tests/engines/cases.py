@@ -59,11 +59,15 @@ def units():
     outcomes.loc[:2, "before"] = 1e-200
     arms = rows[keys[:2]].drop_duplicates().assign(planned_share=1.0)
     arms.iloc[0, -1] = 20.0
+    outcomes["Platform"] = np.random.default_rng(3).choice(["007", TEXT, None], len(outcomes))
     rate = {"name": "rate", "outcome": "group", "drivers": ["rate"], "covariates": ["before"]}
     variables = {
         "riv_columns": {name: {"unit_id": "USER_ID"} for name in ("assignments", "outcomes")},
         "riv_metrics": {"rate": {"ratio": ["is_active", "views"]}, "7d Revenue": {"cap": "p95"}},
-        "riv_analyses": [ANALYSIS, {**rate, "where": "team <> 'theirs'"}],
+        "riv_analyses": [
+            {**ANALYSIS, "by": ["Platform", "team"]},
+            {**rate, "where": "team <> 'theirs'"},
+        ],
         "riv_scenarios": [{"name": TEXT, "analysis": TEXT, "changes": {"group": 0.5}}],
     }
     inputs = {"assignments": assignments, "outcomes": outcomes, "arms": arms}

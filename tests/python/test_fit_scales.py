@@ -46,7 +46,7 @@ def test_every_figure_follows_the_units(name, powers):
     for table in TABLES.keys() - {"causal_graph"}:
         before, after = getattr(plain, table), getattr(scaled, table)
         labels = before.select_dtypes(["string", "boolean"]).columns.difference(
-            ["message", "changes"]
+            ["message", "changes", "segment"]
         )
         pd.testing.assert_frame_equal(after[labels], before[labels], obj=table)
         # A figure in any product of these units differs by a power of 1e80.

@@ -61,6 +61,7 @@ def _add_analysis(group: argparse._ArgumentGroup) -> None:
         ("--except", "metrics to leave out of the candidates"),
         ("--compare-to", "metrics on which teams launch today, to compare with the proxy"),
         ("--covariates", "metrics measured before assignment, to narrow the intervals"),
+        ("--by", "columns of the assignments, outcomes or experiments to give slopes by"),
     ):
         group.add_argument(name, type=_names, action="extend", metavar="A,B", help=summary)
     group.add_argument("--where", metavar="SQL", help="a condition on experiment_id and the tags")

@@ -46,7 +46,7 @@ INPUTS = {
         {"arm_id": "label", "control_std_error": "number", "as_of": "snapshot"},
     ),
     "experiments": Input(
-        "dates, and tags for --where",
+        "dates, and tags for --where and --by",
         {"experiment_id": "key"},
         {"is_final": "boolean", "started_at": "time", "ended_at": "time"},
     ),

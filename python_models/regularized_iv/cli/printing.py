@@ -8,11 +8,13 @@ import pandas as pd
 
 from regularized_iv import display
 from regularized_iv.cli.settings import Vars, with_flags
+from regularized_iv.segments.splits import CHECKS
 
 PRINTED = [
     f"riv_{name}"
     for name in (
         "coefficients",
+        "segment_coefficients",
         "driver_ranking",
         "policy_comparison",
         "diagnostics",
@@ -21,6 +23,7 @@ PRINTED = [
     )
 ]
 _MOST_CANDIDATES = 10
+_SHOWN_BELOW = 0.05
 
 
 def summary(connection: duckdb.DuckDBPyConnection, analyses: list[Vars]) -> str:
@@ -48,6 +51,7 @@ def _analysis(connection: duckdb.DuckDBPyConnection, analysis: Vars) -> str:
             f"{label}Change in {outcome} when a driver rises by one, "
             f"from {count:,} experiment{'' if count == 1 else 's'}",
             _coefficients(coefficients, level),
+            _segments(rows("segment_coefficients"), display.warnings(checks), level),
             _scenarios(rows("scenario_effects"), level),
             _policies(rows("policy_comparison"), level) if analysis.get("compare_to") else "",
         ]
@@ -71,6 +75,26 @@ def _coefficients(rows: pd.DataFrame, level: str) -> str:
             "status": list(rows.status),
         }
     )
+
+
+def _segments(rows: pd.DataFrame, warnings: pd.DataFrame, level: str) -> str:
+    """Of the splits that come unasked, only those behind a warning."""
+    warned = set(zip(warnings.diagnostic, warnings.driver, strict=True))
+    tables = []
+    for (name, driver), own in rows.sort_values("rank").groupby(["segment_by", "driver"]):
+        p_value, check = own.p_difference.iloc[0], CHECKS.get(str(name))
+        if check and not ((check, driver) in warned and p_value < _SHOWN_BELOW):
+            continue
+        columns = {
+            str(name): list(own.segment),
+            "estimate": list(map(display.number, own.estimate)),
+            f"{level} interval": list(map(display.interval, own.ci_lower, own.ci_upper)),
+            "experiments": [f"{count:,}" for count in own.n_experiments],
+            "status": list(own.status),
+        }
+        heading = f"{driver} by {name} (p-value for equal slopes: {display.p_value(p_value)})"
+        tables.append(f"{heading}\n{_table(columns)}")
+    return "\n\n".join(tables)
 
 
 def _candidates(ranking: pd.DataFrame) -> str:

@@ -18,7 +18,7 @@ Vars = dict[str, Any]
 
 INPUT_SCHEMA = "inputs"
 _ROLES = ("outcome", "drivers", "candidates", "covariates", "compare_to")
-_ANALYSIS_FLAGS = ("name", *_ROLES, "except", "where")
+_ANALYSIS_FLAGS = ("name", *_ROLES, "except", "by", "where")
 _SETTING_FLAGS = (
     "missing_units",
     "data_complete_through",
@@ -77,6 +77,10 @@ def not_candidates(settings: Vars) -> set[str] | None:
     wide = [each for each in settings["riv_analyses"] if each.get("candidates") == "all"]
     excepted = [set(_as_names(each.get("except"))) for each in wide]
     return set.intersection(*excepted) if wide else None
+
+
+def attribute_names(settings: Vars) -> list[str]:
+    return [name for each in settings["riv_analyses"] for name in _as_names(each.get("by"))]
 
 
 def _as_names(names: Any) -> list[str]:

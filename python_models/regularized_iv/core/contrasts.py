@@ -104,6 +104,8 @@ class Contrasts:
             return self
         arms = self.arms
         arms = replace(arms, mean=arms.mean / unit, covariance=arms.covariance / outer(unit))
+        if arms.expected is not None:
+            arms = replace(arms, expected=arms.expected / unit)
         return replace(self, arms=arms, effect=self.effect / unit)
 
     def with_covariance(self, covariance: Floats) -> "Contrasts":

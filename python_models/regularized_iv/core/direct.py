@@ -128,7 +128,7 @@ def _residual_variances(solution: Solution) -> tuple[Moderated, Floats, Floats]:
 
 def _cleaned_strength(solution: Solution, instrument: Instrument, noise_share: Floats) -> Floats:
     slope = solution.noise.residual_slope(solution.vector[:-1]) @ instrument.loadings
-    z = instrument.z - np.outer(noise_share * solution.residual, slope)
+    z = instrument.z - instrument.centre - np.outer(noise_share * solution.residual, slope)
     prior, level = instrument.prior, instrument.level
     membership = normalized(prior.likelihood(z, level) * prior.weights)
-    return (prior.mean(z, level, membership) ** 2).sum(axis=1)
+    return ((instrument.centre + prior.mean(z, level, membership)) ** 2).sum(axis=1)

@@ -23,6 +23,7 @@ class Instrument:
     mean: Floats  # (K, R)
     shortfall: Floats  # (K,) see `Moderated`
     normality: Floats  # (K,) likewise
+    centre: Floats  # (K, R) or (K, 1) of the prior, which describes `z - centre`
 
     @property
     def strength(self) -> Floats:
@@ -30,8 +31,9 @@ class Instrument:
 
     def jacobian(self, rows: slice) -> Floats:
         """(k, R, R): how `mean` moves with `z`."""
-        at = (self.z, self.level, self.membership, self.mean, self.normality)
-        return self.prior.jacobian(*(values[rows] for values in at))
+        z, mean = (values[rows] - self.centre[rows] for values in (self.z, self.mean))
+        at = z, self.level[rows], self.membership[rows], mean, self.normality[rows]
+        return self.prior.jacobian(*at)
 
 
 def build_instrument(contrasts: Contrasts, noise: PooledNoise, reading: Floats) -> Instrument:
@@ -41,9 +43,13 @@ def build_instrument(contrasts: Contrasts, noise: PooledNoise, reading: Floats) 
     )
     moderated = moderated_variance(contrasts, reading @ basis)
     level = moderated.level
-    prior = learn_prior(contrasts.effect @ reading, level, contrasts.count, basis, inverse_basis)
+    known = contrasts.arms.expected
+    expected = 0.0 if known is None else contrasts.compare(known[:, :-1])
+    x = contrasts.effect @ reading - expected
+    prior = learn_prior(x, level, contrasts.count, basis, inverse_basis)
     loadings = reading @ prior.basis
-    z = contrasts.effect @ loadings
+    centre = np.zeros((len(x), 1)) if known is None else np.dot(expected, prior.basis)
+    z = contrasts.effect @ loadings - centre
     # Stein's lemma needs normal noise only as far as the instrument is curved: temper the curve.
     likelihood = prior.likelihood(z, level) ** moderated.normality[:, None]
     membership = _held_out_membership(contrasts, prior, likelihood)
@@ -51,7 +57,8 @@ def build_instrument(contrasts: Contrasts, noise: PooledNoise, reading: Floats) 
     # Shrinkage divides by the noise level as far as it shrinks, and the level averages R variances.
     kept = (mean * z).sum(axis=1) / (z**2).sum(axis=1).clip(1e-300)
     shortfall = moderated.shortfall * (1 - kept) / max(z.shape[1], 1)
-    return Instrument(prior, loadings, z, level, membership, mean, shortfall, moderated.normality)
+    z, mean, normality = z + centre, mean + centre, moderated.normality
+    return Instrument(prior, loadings, z, level, membership, mean, shortfall, normality, centre)
 
 
 def weighted_equation(

@@ -1,7 +1,7 @@
 """Arm moments: all that any estimator needs to know about the units."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +31,8 @@ class ArmMoments:
     has_units: bool = True
     unknown: Flags | None = None  # (A, M, M) not given; `covariance` holds a possible value
     supplied: Flags | None = None  # (A, M, M) not measured, but made from a given correlation
+    # (A, M) what other units suggest of the drivers' true means. It centres the instrument's prior.
+    expected: Floats | None = None
 
     @property
     def is_single(self) -> Flags:
@@ -66,7 +68,15 @@ class ArmMoments:
             covariance=pairs(self.covariance),
             unknown=flags(self.unknown),
             supplied=flags(self.supplied),
+            expected=None if self.expected is None else self.expected[:, metrics],
         )
+
+    def rows(self, keep: Flags | Ints) -> Self:
+        """Only these arms. Experiments and clusters keep their numbers."""
+        per_arm: dict[str, Any] = {
+            key: value[keep] for key, value in vars(self).items() if isinstance(value, np.ndarray)
+        }
+        return replace(self, **per_arm)
 
 
 def control_means(arms: ArmMoments, mean: Floats) -> Floats:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from regularized_iv.core.contrasts import Contrasts, build_contrasts
 from regularized_iv.core.linalg import blocks
-from regularized_iv.core.moments import ArmMoments, Floats, Ints
+from regularized_iv.core.moments import ArmMoments, Flags, Floats, Ints
 from regularized_iv.errors import InputError
 from regularized_iv.inputs.columns import labels, require_columns
 from regularized_iv.inputs.covariances import COVARIANCE_COLUMNS, read_covariances
@@ -38,6 +38,19 @@ class Sample:
     exclusions: pd.DataFrame
     count_gap: Floats  # for each metric and covariate, the largest share of an arm that lacks it
     variance_kept: Floats | None  # (M,) share left by covariate adjustment, if there was one
+    levels: Floats  # (A, M) the arms' means before that adjustment
+
+    def subset(self, keep: Flags) -> "Sample":
+        """The experiments whose arms are flagged (A,). What reading found is still the whole's."""
+        arms = self.arms.rows(keep)
+        experiment, cluster = (pd.factorize(each)[0] for each in (arms.experiment, arms.cluster))
+        return replace(
+            self,
+            arms=replace(arms, experiment=experiment, cluster=cluster),
+            covariates=self.covariates.rows(keep),
+            copies=self.copies[keep],
+            levels=self.levels[keep],
+        )
 
     @cached_property
     def contrasts(self) -> Contrasts:
@@ -130,6 +143,7 @@ def read_sample(frames: Frames, settings: Settings, *, with_outcome: bool = True
         exclusions=exclusions,
         count_gap=count_gap,
         variance_kept=variance_kept,
+        levels=stats.mean[:, ~is_covariate],
     )
 
 

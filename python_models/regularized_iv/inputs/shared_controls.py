@@ -5,7 +5,6 @@ identical, the experiments become one, in which the control counts once.
 """
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -68,7 +67,4 @@ def merge_copies(arms: ArmMoments, copies: Ints) -> tuple[ArmMoments, Ints]:
     merged = link_experiments(arms.experiment, copies)
     rows = np.flatnonzero((copies < 0) | ~pd.Index(copies).duplicated())
     rows = rows[np.argsort(merged[rows], kind="stable")]
-    per_arm: dict[str, Any] = {
-        key: value[rows] for key, value in vars(arms).items() if isinstance(value, np.ndarray)
-    }
-    return replace(arms, **per_arm | {"experiment": merged[rows]}), merged
+    return replace(arms.rows(rows), experiment=merged[rows]), merged

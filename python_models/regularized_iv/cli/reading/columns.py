@@ -6,7 +6,13 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from regularized_iv.cli.inputs import INPUTS, Kind
-from regularized_iv.cli.settings import Vars, metric_names, not_candidates, tag_names
+from regularized_iv.cli.settings import (
+    Vars,
+    attribute_names,
+    metric_names,
+    not_candidates,
+    tag_names,
+)
 from regularized_iv.errors import InputError
 
 # As a name, every column that no earlier `Wanted` has taken. No header holds a NUL.
@@ -33,15 +39,18 @@ def wanted_columns(input_name: str, settings: Vars) -> list[Wanted]:
         is_required = column in spec.required or column in mapping
         required_as = f"{input_name}.{column}" if is_required else None
         wanted.append(Wanted(str(mapping.get(column, column)), kind, required_as))
+    # A column that is also a metric or in a condition keeps the kind that those need.
+    attributes = [Wanted(name, "label") for name in attribute_names(settings)]
     if input_name in ("outcomes", "events"):
         event = mapping.get("event", "event") if input_name == "events" else None
         wanted += [Wanted(name, "number", unless=event) for name in metric_names(settings)]
+        wanted += attributes if input_name == "outcomes" else []
         if (excepted := not_candidates(settings)) is not None:
             wanted += [Wanted(name, "unused", unless=event) for name in sorted(excepted)]
             wanted.append(Wanted(ANY_OTHER, "candidate", unless=event))
     if input_name == "experiments":
         wanted += [Wanted(name, "tag") for name in tag_names(settings)]
-    return wanted
+    return wanted + attributes * (input_name in ("assignments", "experiments"))
 
 
 def positions(header: list[str], name: str) -> list[int]:

@@ -148,13 +148,14 @@ def _posterior_shape(shrunk: Instrument) -> tuple[Floats, Floats]:
     By Tweedie's formula the first are in the Jacobian. Along the observed effects it exceeds the
     share that shrinkage keeps, as far as the posterior has a second mode there.
     """
-    z, variances, along = shrunk.z, np.empty(shrunk.z.shape), np.empty(len(shrunk.z))
+    z, mean = shrunk.z - shrunk.centre, shrunk.mean - shrunk.centre
+    variances, along = np.empty(z.shape), np.empty(len(z))
     for rows in blocks(np.broadcast_to(0, (*z.shape, z.shape[1]))):
         jacobian = shrunk.jacobian(rows)
         variances[rows] = diagonals(jacobian).clip(0)
         along[rows] = np.einsum("ki,kij,kj->k", z[rows], jacobian, z[rows])
-    excess = ratio(along - (shrunk.mean * z).sum(axis=1), (z**2).sum(axis=1)).clip(0)
-    return variances, ratio(excess, excess + ((z - shrunk.mean) ** 2).sum(axis=1) / shrunk.level)
+    excess = ratio(along - (mean * z).sum(axis=1), (z**2).sum(axis=1)).clip(0)
+    return variances, ratio(excess, excess + ((z - mean) ** 2).sum(axis=1) / shrunk.level)
 
 
 def _principal_contrasts(contrasts: Contrasts, effects: Floats) -> tuple[csr_array, Ints]:

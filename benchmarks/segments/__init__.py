@@ -1,0 +1,1 @@
+"""Slopes for segments, and the checks for drift and curvature."""

@@ -1,0 +1,1 @@
+{{ riv_result_table() }}
