@@ -304,6 +304,51 @@ def test_tests_with_no_forecast_and_those_set_aside_are_named():
     assert "lopsided Its groups are not the planned sizes" in aside
 
 
+def section(result, title):
+    page = render_report(tables(result))
+    return words(re.search(f"<h3>{title}</h3>.*?</table>", page, flags=re.S)[0])
+
+
+def test_segments_and_drift_are_shown_where_they_differ():
+    """The slope is 1 in the older half of the tests, which one team ran, and 0.5 in the rest."""
+    halves = [simulate_arms(seed, (beta,), 60, 300.0) for seed, beta in [(3, 1.0), (4, 0.5)]]
+    arms = [
+        pd.concat([old, new.assign(experiment_id="n" + new.experiment_id)])
+        for old, new in zip(*halves, strict=True)
+    ]
+    tags = pd.DataFrame({"experiment_id": arms[0].experiment_id.unique()})
+    tags["team"] = np.repeat(["search", MARKUP], 60)
+    tags["started_at"] = pd.date_range("2025-01-01", periods=120)
+    result = explain(arms, by=["team"], experiments=tags)
+    teams = section(result, "For whom: by team")
+    assert "The effect of x1 differs between these groups" in teams
+    assert MARKUP in teams
+    change, impact = re.search(
+        r"search x1 goes up by ([\d.]+) Rises by about (\S+)", teams
+    ).groups()
+    assert float(impact) == pytest.approx(float(change), rel=0.05)
+    assert "Tests from 2025-01-01" in section(result, "Since when")
+    assert "recent tests disagree with older ones about x1" in opening(result)
+
+
+def test_a_decrease_a_scenario_and_a_tests_parts_have_the_right_sign():
+    stats, pairs = simulate_arms(3, beta=(0.5,), experiments=60, strength=300.0)
+    moved = stats.eval("experiment_id == 'e0' and arm_id == 't'")
+    stats.loc[moved, "mean"] = stats["mean"][:2].to_numpy() + np.array([-1.0, -0.5])
+    stats["mean"] += 20
+    result = explain((stats, pairs), scenarios={"halve": {"x1": "-50%"}})
+    assert re.search(
+        r"halve x1 by -50% .* Falls by about [45]\..* That is 2\d% of .* No test has tried",
+        section(result, "What if"),
+    )
+    assert re.search(
+        r"e0 · t x1: .0\.[45]\d* \(.*?\) other routes: unclear",
+        section(result, "What each test did, and how"),
+    )
+    splits = section(result, "Does it hold over time, and for any change.")
+    assert re.search(r"decreases x1 goes down by \S+ Falls", splits)
+
+
 def test_a_notebook_needs_no_plotly_and_runs_no_script(monkeypatch):
     monkeypatch.setitem(sys.modules, "plotly.offline", None)
     shown = explain(simulate_arms(3), analysis=MARKUP)._repr_html_()

@@ -129,12 +129,12 @@ WARNINGS = {
     ),
     "drift": Cause(
         "recent tests disagree with older ones about {drivers}",
-        "Go by the recent tests, under “For whom, and since when”, and find out what changed.",
+        "Go by the recent tests, under “Since when”, and find out what changed.",
     ),
     "curvature": Cause(
         "the effect of {drivers} depends on its level or on how it is changed, so one figure "
         "does not fit every case",
-        "Use the figure that fits your case, under “For whom, and since when”.",
+        "Use the figure that fits your case, under “Where the effect changes”.",
     ),
     "cycle": Cause(
         "other analyses have {outcome} acting on its own drivers, so cause and effect may be "

@@ -1,4 +1,4 @@
-"""The tests that await a decision, and those that the answer does not rest on."""
+"""The tests that await a decision, those that the answer does not rest on, and what each did."""
 
 from typing import Any
 
@@ -6,9 +6,9 @@ import pandas as pd
 
 from regularized_iv.report.causes import LEFT_OUT, NOT_YET
 from regularized_iv.report.listing import Listing
-from regularized_iv.report.source import Results
+from regularized_iv.report.source import Results, records
 from regularized_iv.report.trust import Trust
-from regularized_iv.report.wording import Grade, capital, chance, counted
+from regularized_iv.report.wording import Effect, Grade, capital, chance, counted, signed
 
 # The default estimator calls an experiment set aside below this weight.
 _SET_ASIDE = 0.5
@@ -33,7 +33,9 @@ def waiting(results: Results, trust: Trust) -> Listing:
         "knows nothing of costs or side effects. Where it is unclear, wait for the result."
     )
     headings = "Test and variant", f"Forecast for {outcome}", "Likely range", "Chance of a rise"
-    return Listing("Tests awaiting a decision", intro, headings, rows, has_tests=True)
+    return Listing(
+        "Tests awaiting a decision", intro, headings, rows, has_tests=True, widths=(32, 32, 21, 15)
+    )
 
 
 def _forecast(row: Any, trust: Trust) -> tuple[str, ...]:
@@ -56,6 +58,40 @@ def _leaning(chance_of_rise: float) -> str:
         if chance_of_rise <= 1 - _LEANS
         else "Too close to call"
     )
+
+
+def contributions(results: Results, trust: Trust) -> Listing:
+    parts: dict[str, tuple[list[str], list[str]]] = {}
+    for row in records(results["arm_contributions"].dropna(subset="contribution")):
+        effect = trust.effect(row, "contribution")
+        through, without = parts.setdefault(f"{row.experiment_id} · {row.arm_id}", ([], []))
+        route = "other routes" if pd.isna(row.driver) else row.driver
+        through.append(f"{route}: {_brief(effect)}")
+        if pd.notna(row.net_effect):
+            net = Effect(row.net_effect, row.net_ci_lower, row.net_ci_upper, effect.grade)
+            without.append(f"{route}: {_brief(net)}")
+    rows = [(name, *map("\n".join, cells)) for name, cells in sorted(parts.items())]
+    intro = (
+        f"How much of each test's effect on {trust.outcome} came through each driver, and what the "
+        "test would have done had it left that driver alone. Likely ranges are in brackets."
+    )
+    headings = "Test and variant", "Effect through", "Effect without"
+    return Listing(
+        "What each test did, and how",
+        intro,
+        headings,
+        rows,
+        shown=0,
+        has_tests=True,
+        is_printed=False,
+        widths=(22, 39, 39),
+    )
+
+
+def _brief(effect: Effect) -> str:
+    size = signed(effect.estimate) if effect.sign else "unclear"
+    doubt = ", in doubt" if effect.grade == Grade.DOUBTFUL else ""
+    return f"{size}{doubt} ({effect.span})" if effect.span else size
 
 
 def set_aside(results: Results, trust: Trust) -> Listing:

@@ -14,3 +14,6 @@ class Listing:
     shown: int = 8
     # Whether the first column names a test, and so is searched.
     has_tests: bool = False
+    is_printed: bool = True
+    # Of the columns, in percent. They are equal by default.
+    widths: Sequence[int] = ()

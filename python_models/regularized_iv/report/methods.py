@@ -16,7 +16,7 @@ def methods(results: Results) -> dict[str, Any]:
     has_drivers = len(results["coefficients"]) > 0
     drawn = charts.estimators, charts.effects, charts.path, charts.backtest
     return {
-        "first": [coefficients(results), checks(results)],
+        "first": [coefficients(results), checks(results), _scenarios(results)],
         "charts": {draw.__name__: draw(results) if has_drivers else [] for draw in drawn},
         "last": [_comparison(results), _influence(results), _prior(results), _left_out(results)],
     }
@@ -45,7 +45,7 @@ def _estimates(title: str, intro: str, table: pd.DataFrame, shown: int) -> Listi
         for row in records(table)
     ]
     headings = "Driver", "Estimator", "Estimate", "Standard error", f"{level} interval", "Status"
-    return Listing(title, intro, headings, rows, shown)
+    return Listing(title, intro, headings, rows, shown, widths=(24, 14, 12, 13, 22, 15))
 
 
 def checks(results: Results) -> Listing:
@@ -61,7 +61,17 @@ def checks(results: Results) -> Listing:
         for row in records(table)
     ]
     shown = int(table.status.isin(["warn", "fail"]).sum())
-    return Listing("Checks", "", ("Check", "Status", "Value", "Finding"), rows, shown)
+    return Listing(
+        "Checks", "", ("Check", "Status", "Value", "Finding"), rows, shown, widths=(27, 8, 11, 54)
+    )
+
+
+def _scenarios(results: Results) -> Listing:
+    table = results["scenario_effects"].dropna(subset="message")
+    rows = table[["scenario", "status", "message"]].to_numpy().tolist()
+    return Listing(
+        "Notes on scenarios", "", ("Scenario", "Status", "Note"), rows, widths=(27, 15, 58)
+    )
 
 
 def _influence(results: Results) -> Listing:

@@ -10,10 +10,12 @@ import pandas as pd
 from regularized_iv.display import number
 from regularized_iv.report.source import Results
 from regularized_iv.report.trust import Trust, Verdict
-from regularized_iv.report.wording import Effect, Grade, amount, chance, counted, listed
+from regularized_iv.report.wording import Effect, Grade, amount, capital, chance, counted, listed
 
 # A candidate whose group is less likely than this to act on the outcome counts as cleared.
 _CLEARED = 0.05
+# The most drivers that one sentence names.
+_IN_BRIEF = 3
 
 
 @dataclass(frozen=True)
@@ -109,14 +111,15 @@ def _driver(row: Any, trust: Trust, remarks: list[str]) -> Driver:
 def _headline(drivers: list[Driver], trust: Trust) -> str:
     if not drivers:
         return trust.verdict.sentence
-    first = drivers[0]
-    if not first.impact.sign:
+    clear = [driver for driver in drivers if driver.impact.sign]
+    if not clear:
         return "No driver has a clear effect."
-    verb = "raise" if first.impact.sign > 0 else "lower"
-    verb = f"seems to {verb}" if first.impact.grade == Grade.DOUBTFUL else f"{verb}s"
-    others = [driver.name for driver in drivers[1:] if driver.impact.sign]
-    also = f" Next by impact: {listed(others)}." if others else ""
-    return f"More {first.name} {verb} {trust.outcome}.{also}"
+    clauses: list[str] = []
+    for driver in clear[:_IN_BRIEF]:
+        verb = "raise" if driver.impact.sign > 0 else "lower"
+        verb = f"seems to {verb}" if driver.impact.grade == Grade.DOUBTFUL else f"{verb}s"
+        clauses.append(f"more {driver.name} {verb} {'it' if clauses else trust.outcome}")
+    return capital("; ".join(clauses)) + "."
 
 
 def _steps(drivers: list[Driver], trust: Trust) -> list[str]:
@@ -125,7 +128,9 @@ def _steps(drivers: list[Driver], trust: Trust) -> list[str]:
     steps += [f"Also, {cause.why}. {cause.action}" for cause in causes[1:]]
     usable = [d for d in drivers if d.impact.sign and d.impact.grade != Grade.DOUBTFUL]
     if usable:
-        moves = (f"{'raise' if d.impact.sign > 0 else 'lower'} {d.name}" for d in usable[:3])
+        moves = (
+            f"{'raise' if d.impact.sign > 0 else 'lower'} {d.name}" for d in usable[:_IN_BRIEF]
+        )
         steps.append(
             f"If you want {trust.outcome} to rise, look for changes that {' or '.join(moves)}, "
             "and test them as usual."

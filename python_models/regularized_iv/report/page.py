@@ -10,6 +10,7 @@ from regularized_iv.report import experiments, uses
 from regularized_iv.report.markup import TEMPLATES
 from regularized_iv.report.methods import methods
 from regularized_iv.report.opening import opening
+from regularized_iv.report.segments import segments
 from regularized_iv.report.source import Results, checked, records
 from regularized_iv.report.trust import Trust
 
@@ -41,13 +42,16 @@ def _analysis(everything: Results, name: str, typical: pd.Series) -> dict[str, A
     listings = [
         experiments.waiting(results, trust),
         experiments.set_aside(results, trust),
+        *segments(results, trust),
         uses.scenarios(results, trust),
         uses.chains(graph, typical, name, trust),
+        experiments.contributions(results, trust),
         uses.score(results, trust),
         uses.launch_rules(results, trust),
         uses.next_tests(results, trust),
     ]
     notes = _notes(results["estimator_comparison"], graph[graph.edge_analysis.isin([name])], trust)
+    listings.sort(key=lambda listing: not listing.shown)  # folded ones last
     return {
         "opening": opening(results, trust, notes),
         "listings": [listing for listing in listings if listing.rows],

@@ -39,9 +39,9 @@ class Trust:
             if status.judge(status.OK, [check])[0] == status.DOUBTFUL
         ]
 
-    def grade(self, stored: str, driver: str | None = None) -> Grade:
+    def grade(self, stored: str, driver: str | None = None, has_figure: bool = True) -> Grade:
         """Of a figure with that status. `noise_unknown` outranks `doubtful`, and so can hide it."""
-        if stored == status.NOT_IDENTIFIED:
+        if stored == status.NOT_IDENTIFIED or not has_figure:
             return Grade.UNKNOWN
         is_hidden = stored == status.NOISE_UNKNOWN and any(
             driver is None or check.driver in (None, driver) for check in self._doubts
@@ -52,8 +52,10 @@ class Trust:
 
     def effect(self, row: Any, column: str = "estimate") -> Effect:
         """Of a row of any result table that has an interval and a status."""
-        grade = self.grade(row.status, getattr(row, "driver", None))
-        return Effect(getattr(row, column), row.ci_lower, row.ci_upper, grade)
+        value, driver = getattr(row, column), getattr(row, "driver", None)
+        has_figure = pd.notna([value, row.ci_lower, row.ci_upper]).any()
+        grade = self.grade(row.status, None if pd.isna(driver) else driver, bool(has_figure))
+        return Effect(value, row.ci_lower, row.ci_upper, grade)
 
     @cached_property
     def slopes(self) -> dict[str, Effect]:

@@ -4,28 +4,39 @@ from typing import Any
 
 import pandas as pd
 
-from regularized_iv.display import count
+from regularized_iv.display import count, number
 from regularized_iv.report.listing import Listing
 from regularized_iv.report.opening import meaningful_change
 from regularized_iv.report.source import Results, records
 from regularized_iv.report.trust import Trust
-from regularized_iv.report.wording import Effect, Grade, amount, capital, signed
+from regularized_iv.report.wording import Effect, Grade, amount, counted, signed
 
-_UNTESTED = " (beyond what any test has tried, so less sure)"
+# By a phrase in a scenario's message. The message itself is under Methods.
+_REMARKS = {
+    "cannot be changed by a percentage": "Give the change in the metric's units, not in percent.",
+    "No chain of chosen drivers": "No known route leads from this change to the outcome.",
+    "meets a cycle": "The analyses disagree about which metric moves which.",
+    "This holds ": "This holds the other drivers still, though the change would move some too.",
+}
 
 
 def scenarios(results: Results, trust: Trust) -> Listing:
     rows = []
-    for row in results["scenario_effects"].itertuples():
-        effect = trust.effect(row, "predicted_effect")
-        is_far = row.is_extrapolation and effect.grade != Grade.UNKNOWN
-        rows.append((str(row.scenario), _cell(effect) + (_UNTESTED if is_far else ""), effect.span))
+    for row in records(results["scenario_effects"]):
+        effect, notes = trust.effect(row, "predicted_effect"), []
+        if effect.sign and effect.grade == Grade.SOLID and pd.notna(row.relative_effect):
+            notes.append(
+                f"That is {number(100 * abs(row.relative_effect), 2)}% of its usual level."
+            )
+        if effect.grade != Grade.UNKNOWN:
+            notes += [] if pd.isna(row.via) else [f"It works through {row.via}."]
+            if row.is_extrapolation:
+                notes.append("No test has tried a change like this, so it is less sure.")
+        notes += [remark for phrase, remark in _REMARKS.items() if phrase in str(row.message)]
+        rows.append((row.scenario, row.changes, " ".join([f"{effect.cell}.", *notes]), effect.span))
     intro = f"What would happen to {trust.outcome} under the changes that your team described."
-    return Listing("What if", intro, ("Scenario", trust.outcome, "Likely range"), rows)
-
-
-def _cell(effect: Effect) -> str:
-    return ("In doubt. " if effect.grade == Grade.DOUBTFUL else "") + capital(effect.words)
+    headings = "Scenario", "If you change", trust.outcome, "Likely range"
+    return Listing("What if", intro, headings, rows, widths=(18, 28, 34, 20))
 
 
 def chains(graph: pd.DataFrame, typical: pd.Series, analysis: str, trust: Trust) -> Listing:
@@ -36,11 +47,11 @@ def chains(graph: pd.DataFrame, typical: pd.Series, analysis: str, trust: Trust)
     rows = []
     for row in records(links):
         change = meaningful_change(typical.get(row.cause, 0))
-        grade = Grade.UNKNOWN if pd.isna(row.total_effect) else trust.grade(row.status)
+        grade = trust.grade(row.status, has_figure=pd.notna(row.total_effect))
         effect = Effect(row.total_effect, row.total_ci_lower, row.total_ci_upper, grade).times(
             change
         )
-        rows.append((f"{row.cause} goes up by {amount(change)}", _cell(effect), effect.span))
+        rows.append((f"{row.cause} goes up by {amount(change)}", effect.cell, effect.span))
     intro = f"These reach {trust.outcome} by way of its drivers. The figures add up every route."
     return Listing("Effects along a chain", intro, ("When", trust.outcome, "Likely range"), rows)
 
@@ -117,4 +128,6 @@ def next_tests(results: Results, trust: Trust) -> Listing:
 def _lesson(row: Any) -> str:
     if pd.notna(row.separates_from):
         return f"Whether it is the cause, if the test leaves {row.separates_from} alone"
+    if pd.notna(row.tests_to_halve):
+        return f"About {counted(row.tests_to_halve, 'such test')} would halve its range"
     return "Its effect, which is unknown" if row.status == "not_identified" else "A narrower range"

@@ -36,8 +36,8 @@ class Effect:
         return 1 if self.lower > 0 else -1 if self.upper < 0 else 0
 
     def times(self, change: float) -> "Effect":
-        """For a positive `change`."""
-        return Effect(self.estimate * change, self.lower * change, self.upper * change, self.grade)
+        lower, upper = (self.lower, self.upper) if change > 0 else (self.upper, self.lower)
+        return Effect(self.estimate * change, lower * change, upper * change, self.grade)
 
     @property
     def span(self) -> str:
@@ -67,6 +67,11 @@ class Effect:
         if pd.isna(far):
             return f"{verb} by at least {amount(near)}"
         return f"{verb} by between {amount(near)} and {amount(far)}"
+
+    @property
+    def cell(self) -> str:
+        """The words, to stand alone in a table."""
+        return ("In doubt. " if self.grade == Grade.DOUBTFUL else "") + capital(self.words)
 
 
 def amount(value: float) -> str:
