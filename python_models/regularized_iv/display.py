@@ -59,10 +59,6 @@ def percent(share: float) -> str:
     return f"{100 * share:g}%"
 
 
-def share(value: Any, decimals: int = 0) -> str:
-    return ABSENT if pd.isna(value) else f"{value:.{decimals}%}"
-
-
 def exclusion_totals(exclusions: pd.DataFrame) -> pd.DataFrame:
     """For each reason, the experiments that it touches and the units that it leaves out."""
     by_reason = exclusions.groupby("reason")

@@ -216,6 +216,16 @@ def test_a_reason_for_doubt_leads_even_where_the_status_hides_it(has_covariances
     assert "seems to rise" in said
 
 
+def test_a_chain_is_in_doubt_if_an_earlier_step_is():
+    stats, _ = simulate_arms(3, strength=300.0)
+    warning = [("join_coverage", None, 0.0, "warn", "")]
+    first = explain((stats, None), analysis="first", input_diagnostics=warning)
+    later = stats.replace({"metric": {"x1": "y", "y": "z"}})
+    second = fit(later, None, outcome="z", drivers=["y"], analysis="second")
+    said = words(render_report(tables(first, second)))
+    assert re.search(r"Effects along a chain .* x1 goes up by \S+ In doubt", said)
+
+
 def copied(stats, pairs):
     copy = stats[stats.metric == "x1"].assign(metric="x2")
     with_y = pairs.assign(metric_a="x2")
@@ -281,12 +291,14 @@ def test_candidates_are_found_grouped_or_cleared():
 
 
 def test_an_analysis_that_chose_no_driver_is_reported():
-    result = fit(*simulate_arms(3, beta=(0.0, 0.0), experiments=40), outcome="y", candidates="all")
+    arms = with_waiting(simulate_arms(3, beta=(0.0, 0.0), experiments=42), 2)
+    result = fit(*arms, outcome="y", candidates="all")
     assert result.coefficients.empty
     said = words(render_report(tables(result)))
     assert "Which of 2 metrics move y?" in said
     assert "There is no answer yet: the tests do not show that any" in said
     assert "Cleared" not in said
+    assert re.search("2 tests with no result for y yet.* new-1 No forecast", said)
 
 
 def test_tests_with_no_forecast_and_those_set_aside_are_named():
@@ -342,7 +354,7 @@ def test_a_decrease_a_scenario_and_a_tests_parts_have_the_right_sign():
         section(result, "What if"),
     )
     assert re.search(
-        r"e0 · t x1: .0\.[45]\d* \(.*?\) other routes: unclear",
+        r"e0 · t through x1: .0\.[45]\d* \(.*?\) through other routes: unclear",
         section(result, "What each test did, and how"),
     )
     splits = section(result, "Does it hold over time, and for any change.")

@@ -34,7 +34,7 @@ def waiting(results: Results, trust: Trust) -> Listing:
     )
     headings = "Test and variant", f"Forecast for {outcome}", "Likely range", "Chance of a rise"
     return Listing(
-        "Tests awaiting a decision", intro, headings, rows, has_tests=True, widths=(32, 32, 21, 15)
+        "Tests awaiting a decision", intro, headings, rows, has_tests=True, widths=(29, 33, 21, 17)
     )
 
 
@@ -66,16 +66,16 @@ def contributions(results: Results, trust: Trust) -> Listing:
         effect = trust.effect(row, "contribution")
         through, without = parts.setdefault(f"{row.experiment_id} · {row.arm_id}", ([], []))
         route = "other routes" if pd.isna(row.driver) else row.driver
-        through.append(f"{route}: {_brief(effect)}")
+        through.append(f"through {route}: {_brief(effect)}")
         if pd.notna(row.net_effect):
             net = Effect(row.net_effect, row.net_ci_lower, row.net_ci_upper, effect.grade)
-            without.append(f"{route}: {_brief(net)}")
+            without.append(f"without {route}: {_brief(net)}")
     rows = [(name, *map("\n".join, cells)) for name, cells in sorted(parts.items())]
     intro = (
         f"How much of each test's effect on {trust.outcome} came through each driver, and what the "
         "test would have done had it left that driver alone. Likely ranges are in brackets."
     )
-    headings = "Test and variant", "Effect through", "Effect without"
+    headings = "Test and variant", "Parts of its effect", "Its whole effect"
     return Listing(
         "What each test did, and how",
         intro,

@@ -45,7 +45,7 @@ def _estimates(title: str, intro: str, table: pd.DataFrame, shown: int) -> Listi
         for row in records(table)
     ]
     headings = "Driver", "Estimator", "Estimate", "Standard error", f"{level} interval", "Status"
-    return Listing(title, intro, headings, rows, shown, widths=(24, 14, 12, 13, 22, 15))
+    return Listing(title, intro, headings, rows, shown, widths=(22, 17, 12, 13, 19, 17))
 
 
 def checks(results: Results) -> Listing:
@@ -62,7 +62,7 @@ def checks(results: Results) -> Listing:
     ]
     shown = int(table.status.isin(["warn", "fail"]).sum())
     return Listing(
-        "Checks", "", ("Check", "Status", "Value", "Finding"), rows, shown, widths=(27, 8, 11, 54)
+        "Checks", "", ("Check", "Status", "Value", "Finding"), rows, shown, widths=(27, 10, 11, 52)
     )
 
 

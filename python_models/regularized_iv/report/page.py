@@ -23,28 +23,32 @@ def render_report(results: Results) -> str:
     results = checked(results)
     coefficients, ranking = results["coefficients"], results["driver_ranking"]
     typical = ranking[ranking.is_chosen].groupby("driver").typical_change.first()
+    parts = [_of_analysis(results, name) for name in sorted(set(ranking.analysis))]
+    trusts = [Trust(part) for part in parts]
+    doubted = {trust.outcome for trust in trusts if trust.has_doubtful_slope}
+    upstream = uses.Upstream(results["causal_graph"], typical, doubted)
     return TEMPLATES.get_template("page.html").render(
-        analyses=[_analysis(results, name, typical) for name in sorted(set(ranking.analysis))],
+        analyses=[_analysis(*each, upstream) for each in zip(parts, trusts, strict=True)],
         fitted_at=coefficients.fitted_at.max() if len(coefficients) else None,
         level="".join(map(percent, coefficients.confidence_level[:1])),
         plotly=get_plotlyjs(),
     )
 
 
-def _analysis(everything: Results, name: str, typical: pd.Series) -> dict[str, Any]:
-    graph = everything["causal_graph"]
-    results = {
-        table: rows[rows.analysis == name]
-        for table, rows in everything.items()
-        if "analysis" in rows
+def _of_analysis(results: Results, name: str) -> Results:
+    return {
+        table: rows[rows.analysis == name] for table, rows in results.items() if "analysis" in rows
     }
-    trust = Trust(results)
+
+
+def _analysis(results: Results, trust: Trust, upstream: uses.Upstream) -> dict[str, Any]:
+    graph, name = upstream.graph, results["driver_ranking"].analysis.iloc[0]
     listings = [
         experiments.waiting(results, trust),
         experiments.set_aside(results, trust),
         *segments(results, trust),
-        uses.scenarios(results, trust),
-        uses.chains(graph, typical, name, trust),
+        uses.scenarios(results, trust, upstream),
+        uses.chains(name, trust, upstream),
         experiments.contributions(results, trust),
         uses.score(results, trust),
         uses.launch_rules(results, trust),

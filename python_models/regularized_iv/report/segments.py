@@ -13,8 +13,8 @@ _DIFFERENT = 0.05
 _UNASKED = {
     "drift": ("drift", "Tests from {}"),
     "curvature_level": ("curvature", "Where its level is {}"),
-    "curvature_size": ("curvature", "Going by tests with {}"),
-    "curvature_sign": ("curvature", "Going by tests with {}"),
+    "curvature_size": ("curvature", "Tests with {}"),
+    "curvature_sign": ("curvature", "Tests with {}"),
 }
 _TITLES = {"drift": "Since when", "curvature": "Where the effect changes"}
 
@@ -33,7 +33,8 @@ def segments(results: Results, trust: Trust) -> list[Listing]:
             name = _UNASKED.get(row.segment_by, ("", "{}"))[1].format(row.segment)
             move = f"{row.driver} goes {'down' if is_down else 'up'} by {amount(change)}"
             lines.append((name, move, effect.cell, effect.span))
-        return Listing(title, intro, ("Among", "When", trust.outcome, "Likely range"), lines, shown)
+        headings = "Among", "When", trust.outcome, "Likely range"
+        return Listing(title, intro, headings, lines, shown, widths=(24, 33, 23, 20))
 
     is_unasked = table.segment_by.isin(_UNASKED)
     listings = [

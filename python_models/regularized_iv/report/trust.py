@@ -62,6 +62,10 @@ class Trust:
         rows = self._results["coefficients"].itertuples()
         return {str(row.driver): self.effect(row) for row in rows}
 
+    @property
+    def has_doubtful_slope(self) -> bool:
+        return any(slope.grade == Grade.DOUBTFUL for slope in self.slopes.values())
+
     @cached_property
     def verdict(self) -> Verdict:
         grades = {slope.grade for slope in self.slopes.values()}

@@ -1,5 +1,7 @@
 """What follows from the answer: scenarios, chains, a score to launch on, and tests to run."""
 
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -20,16 +22,31 @@ _REMARKS = {
 }
 
 
-def scenarios(results: Results, trust: Trust) -> Listing:
+@dataclass(frozen=True)
+class Upstream:
+    """What a chain needs from the other analyses."""
+
+    graph: pd.DataFrame
+    typical: pd.Series  # each driver's typical change
+    doubted: set[str]  # the outcomes of analyses with a doubtful slope
+
+    def through(self, metrics: Iterable[str], effect: Effect) -> Effect:
+        """A chain's `noise_unknown` hides any doubt about its earlier steps."""
+        is_hidden = effect.grade == Grade.ROUGH and not self.doubted.isdisjoint(metrics)
+        return replace(effect, grade=Grade.DOUBTFUL) if is_hidden else effect
+
+
+def scenarios(results: Results, trust: Trust, upstream: Upstream) -> Listing:
     rows = []
     for row in records(results["scenario_effects"]):
-        effect, notes = trust.effect(row, "predicted_effect"), []
+        via = [] if pd.isna(row.via) else row.via.split(", ")
+        effect, notes = upstream.through(via, trust.effect(row, "predicted_effect")), []
         if effect.sign and effect.grade == Grade.SOLID and pd.notna(row.relative_effect):
             notes.append(
                 f"That is {number(100 * abs(row.relative_effect), 2)}% of its usual level."
             )
         if effect.grade != Grade.UNKNOWN:
-            notes += [] if pd.isna(row.via) else [f"It works through {row.via}."]
+            notes += [f"It works through {row.via}."] if via else []
             if row.is_extrapolation:
                 notes.append("No test has tried a change like this, so it is less sure.")
         notes += [remark for phrase, remark in _REMARKS.items() if phrase in str(row.message)]
@@ -39,18 +56,20 @@ def scenarios(results: Results, trust: Trust) -> Listing:
     return Listing("What if", intro, headings, rows, widths=(18, 28, 34, 20))
 
 
-def chains(graph: pd.DataFrame, typical: pd.Series, analysis: str, trust: Trust) -> Listing:
-    """`typical` holds each metric's typical change, from whichever analysis has it as a driver."""
+def chains(analysis: str, trust: Trust, upstream: Upstream) -> Listing:
+    graph = upstream.graph
     links = graph[graph.effect == trust.outcome]
+    ancestors = set(links.cause)
     is_chain = links.edge_analysis.isna() | links.total_effect.sub(links.edge_effect).abs().gt(0)
     links = links[is_chain & (analysis in set(links.edge_analysis.dropna()))]
     rows = []
     for row in records(links):
-        change = meaningful_change(typical.get(row.cause, 0))
+        change = meaningful_change(upstream.typical.get(row.cause, 0))
         grade = trust.grade(row.status, has_figure=pd.notna(row.total_effect))
         effect = Effect(row.total_effect, row.total_ci_lower, row.total_ci_upper, grade).times(
             change
         )
+        effect = upstream.through(ancestors & set(graph.effect[graph.cause == row.cause]), effect)
         rows.append((f"{row.cause} goes up by {amount(change)}", effect.cell, effect.span))
     intro = f"These reach {trust.outcome} by way of its drivers. The figures add up every route."
     return Listing("Effects along a chain", intro, ("When", trust.outcome, "Likely range"), rows)
