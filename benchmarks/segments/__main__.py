@@ -27,15 +27,15 @@ CHANGING = {
     f"halves, {name}": {check: replace(world, **change) for check, change in HALVING.items()}
     for name, world in {
         "slope -0.3": World(),
-        "slope -0.3, t(3)": World(is_heavy_tailed=True),
         "slope 0.5": World(slopes=(0.5,)),
+        "slope 0.5, t(3)": World(slopes=(0.5,), is_heavy_tailed=True),
         "slope 3": World(slopes=(3.0,)),
-        "3 drivers": World(slopes=THREE),
+        "slope 0.5, 3 drivers": World(slopes=(0.5, -0.3, 0.2)),
     }.items()
 } | {
     "halves in the last sixth, slope 3": {"drift": World(slopes=(3.0,), recent=(1 / 6, 0.5))},
-    "halves for increases": {"curvature": World(for_increases=0.5)},
-    "flat beyond 3 standard errors": {"curvature": World(saturation=3)},
+    "halves for increases, slope 0.5": {"curvature": World(slopes=(0.5,), for_increases=0.5)},
+    "flat beyond 3 standard errors, slope 0.5": {"curvature": World(slopes=(0.5,), saturation=3)},
 }
 SHARES = (0.6, 0.25, 0.1, 0.05)
 PLATFORMS, TEAMS = (World(200, shares=SHARES, by=by) for by in ("platform", "team"))

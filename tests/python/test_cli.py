@@ -87,6 +87,26 @@ def test_fit_equals_unit_level_tsls_and_touches_only_its_own_tables():
     )
 
 
+def test_by_reads_labels_from_any_file_and_they_are_no_candidates():
+    units = simulate_units(3, strength=2).rename_axis("unit_id").reset_index()
+    units = units.assign(os=units.unit_id % 2, plan=(units.unit_id // 2 % 2).map("00{}".format))
+    units[["experiment_id", "arm_id", "unit_id", "os"]].to_csv("arms.csv", index=False)
+    units[["unit_id", "x1", "x2", "y", "plan"]].to_csv("users.csv", index=False)
+    teams = units[["experiment_id"]].drop_duplicates().assign(team=[ODD] * 12 + ["1.50"] * 13)
+    teams.to_csv("tests.csv", index=False)
+    run = riv(
+        *("fit", "--assignments", "arms.csv", "--outcomes", "users.csv", "--outcome", "y"),
+        *("--experiments", "tests.csv", "--candidates", "all", "--by", "os,plan,team"),
+        *("--database", "mine.duckdb"),
+    )
+    assert run.returncode == 0, run.stderr
+    assert re.search(r"x1 by plan .*\n.*\n  000 +0\.[45].*\n  001 +0\.[45]", run.stdout)
+    assert "curvature" not in run.stdout
+    assert set(query("mine.duckdb", "select driver from riv_driver_ranking")) == {("x1",), ("x2",)}
+    segments = query("mine.duckdb", "select segment from riv_segment_coefficients")
+    assert {("0",), ("1",), (ODD,), ("1.50",)} <= set(segments)
+
+
 def test_an_error_inside_dbt_is_short_and_keeps_earlier_results():
     Path("in.csv").write_text("experiment_id,arm_id,metric,n,mean,variance\ne,a,revenue,9,1,1\n")
     query("mine.duckdb", "create table riv_coefficients as select 'earlier' as analysis")

@@ -1,9 +1,10 @@
-"""`by`, as far as the moments. pandas is the reference."""
+"""`by` and the experiments' dates in a dbt project. pandas is the reference."""
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from arm_frames import simulate_units
 from inputs import (
     ARM,
     DAY,
@@ -87,3 +88,25 @@ def test_segments_are_stored_and_adding_one_loses_no_purged_experiment(project):
 )
 def test_a_faulty_split_is_refused(project, by, message):
     assert message in project.error(analyses(analysis(by=by)), **unit_tables(simulate(0, 2)))
+
+
+def test_an_experiment_is_dated_by_its_start_or_else_by_its_first_exposure(project):
+    units = simulate_units(0, beta=(0.5,), experiments=30, strength=2).rename_axis("unit_id")
+    number = units["experiment_id"].str[1:].astype(int)
+    units = units.assign(assigned_at=pd.Timestamp("2026-03-01") - number * DAY).reset_index()
+    experiments = pd.DataFrame({"experiment_id": ["e0", "e1", "e2"], "team": ["a", "b", None]})
+    experiments["started_at"] = pd.to_datetime(["2025-06-01", None, None])
+    inputs = {
+        "assignments": units[[*ARM, "unit_id", "assigned_at"]],
+        "outcomes": units[["unit_id", "x1", "y"]],
+    }
+    variables = analyses(analysis("main", "y", ["x1"], by="team"))
+    project.run(variables, "+riv_segment_coefficients", **inputs, experiments=experiments)
+    rows = project.table("riv_segment_coefficients").sort_values("rank").set_index("segment_by")
+    assert list(rows["segment"]["drift"]) == [
+        "2025-06-01 to 2026-02-08",
+        "2026-02-09 to 2026-02-18",
+        "2026-02-19 to 2026-02-28",
+    ]
+    assert list(rows["segment"]["team"]) == ["(none)", "a", "b"]
+    assert list(rows["n_experiments"]["team"]) == [28, 1, 1]

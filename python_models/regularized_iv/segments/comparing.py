@@ -11,7 +11,9 @@ from regularized_iv.core.moments import Floats
 # Quantiles of a half-Cauchy prior for the spread of the true slopes (Gelman 2006). Its median is
 # this share of their size, which keeps two or three segments from being pooled completely.
 _SPREADS = np.tan(np.pi / 2 * np.linspace(0.01, 0.99, 50))
-_USUAL_SPREAD = 0.3
+_USUAL_SPREAD = 0.5
+# In standard errors. It costs a segment that is unlike the rest a quarter more error at most.
+_MOST_SHIFT = 0.75
 _ROUNDS = 4
 
 
@@ -61,10 +63,7 @@ def p_difference(slopes: Slopes, cluster_errors: Floats) -> float:
 
 
 def shrunk(slopes: Slopes) -> Floats:
-    """Posterior means, moved by one standard error at most (Efron and Morris 1972).
-
-    The limit protects a segment that is unlike all the rest.
-    """
+    """Posterior means, with a limit on how far they move (Efron and Morris 1972)."""
     centre, error = slopes.errors_about_centre()
     used, result = np.isfinite(error), slopes.estimate.copy()
     if used.sum() < 2:
@@ -76,5 +75,6 @@ def shrunk(slopes: Slopes) -> Floats:
     gap = (weight @ value / total)[:, None] - value
     posterior = softmax(((np.log(weight) - weight * gap**2).sum(axis=1) - np.log(total)) / 2)
     shift = posterior @ (noise * weight * gap) * unit
-    result[used] += shift.clip(-error[used], error[used])
+    limit = _MOST_SHIFT * ((slopes.ci_upper - slopes.ci_lower) / 4).clip(max=error)[used]
+    result[used] += shift.clip(-limit, limit)
     return result.clip(slopes.ci_lower, slopes.ci_upper)

@@ -59,6 +59,11 @@ class Solved:
         return self.solution.equation.instrument @ self.solution.inverse[:-1].T
 
     @cached_property
+    def intercept_terms(self) -> Floats:
+        """(parts, M + 1)."""
+        return self.solution.equation.terms[:, -1].copy()
+
+    @cached_property
     def group(self) -> Ints:
         equation = self.solution.equation
         return independent_groups(equation.contrasts)[equation.first_contrast]
@@ -84,15 +89,15 @@ class DriverEquation:
     def score(self, membership: Membership) -> Score:
         solved, solution, j = self.solved, self.solved.solution, self.driver
         equation, (share, gradient) = solution.equation, membership
-        shared = share @ equation.terms[:, -1, -1]
+        shared = share @ solved.intercept_terms[:, -1]
         overlap = share @ self.terms[:, -1] / shared if shared > 0 else 0.0
         loading = solved.loadings[:, j] - overlap * equation.instrument[:, -1]
-        terms = share[:, None] * (self.terms - overlap * equation.terms[:, -1])
+        terms = share[:, None] * (self.terms - overlap * solved.intercept_terms)
         if gradient is not None:
             pull = gradient * loading / solved.count
             terms[:, :-1] -= group_sums(pull[:, None] * self.noise, equation.part)
         # The other slopes were estimated too, and pass their errors on.
-        others = terms.sum(axis=0)[:-2]
+        others = (np.ones(len(terms)) @ terms)[:-2]
         others[j] = 0
         return Score(
             terms @ solution.vector - solution.pulls[:, :-1] @ others,

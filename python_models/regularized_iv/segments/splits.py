@@ -22,6 +22,8 @@ _THIRDS = (1 / 3, 2 / 3)
 # In standard errors, between the quartiles. Levels that lie closer are mostly noise, and in a
 # skewed metric that noise goes with the error of the effects.
 _LEAST_SPREAD = 5.0
+# In standard errors. Smaller changes add to the test's power, but would blend the two slopes.
+_CLEAR_SIGN = 1.5
 
 
 class Comparison(NamedTuple):
@@ -46,6 +48,7 @@ class SmoothSplit:
 
     name: str
     segments: dict[str, Membership]
+    compared: tuple[Membership, Membership]
 
     @property
     def words(self) -> str:
@@ -116,7 +119,9 @@ def by_size(own: DriverEquation) -> SmoothSplit | None:
     square = square / middle
     slope = 2 * square / (1 + square**2) ** 2
     large = Membership(square**2 / (1 + square**2), slope[part] * 2 * weight * x / middle)
-    return SmoothSplit(SIZE, {"small changes": large.rest, "large changes": large})
+    return SmoothSplit(
+        SIZE, {"small changes": large.rest, "large changes": large}, (large.rest, large)
+    )
 
 
 def by_sign(own: DriverEquation) -> SmoothSplit | None:
@@ -129,10 +134,15 @@ def by_sign(own: DriverEquation) -> SmoothSplit | None:
     lift = np.bincount(part, weight * contrasts.x[:, own.driver])
     error = np.sqrt(np.bincount(part, weight**2 * own.noise[:, own.driver].clip(0) / count))
     z, has_control = ratio(lift, error), np.bincount(part, weight**2) > 0
-    density = np.exp(-(z.clip(-40, 40) ** 2) / 2) / np.sqrt(2 * np.pi)
-    gradient = weight * np.divide(density, error, out=np.zeros(len(z)), where=error > 0)[part]
-    down, up = (Membership(ndtr(side * z) * has_control, side * gradient) for side in (-1, 1))
-    return SmoothSplit(SIGN, {"decreases": down, "increases": up})
+    of_z = weight * np.divide(1, error, out=np.zeros(len(z)), where=error > 0)[part]
+
+    def beyond(side: int, margin: float) -> Membership:
+        excess = (side * z - margin).clip(-40, 40)
+        density = np.exp(-(excess**2) / 2) / np.sqrt(2 * np.pi)
+        return Membership(ndtr(excess) * has_control, side * density[part] * of_z)
+
+    segments = {"decreases": beyond(-1, _CLEAR_SIGN), "increases": beyond(1, _CLEAR_SIGN)}
+    return SmoothSplit(SIGN, segments, (beyond(-1, 0), beyond(1, 0)))
 
 
 def _one_each(sample: Sample) -> Ints:

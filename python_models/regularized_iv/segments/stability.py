@@ -94,14 +94,14 @@ class Stability:
             if found := list(self._compare(own, sharp)):
                 yield min(found, key=lambda finding: finding.p_value)
         for smooth in filter(None, (splits.by_size(own), splits.by_sign(own))):
-            if tested := self._test(own, *smooth.segments.values()):
+            if tested := self._test(own, *smooth.compared):
                 yield Finding(smooth, *tested, smooth.words)
 
     def membership(self, arms: Floats | Flags) -> Membership:
+        """Experiments that share a control are one part of the equation, and may differ."""
         equation = self._solved.solution.equation
-        return Membership(
-            arms[self._row[equation.contrasts.arm[equation.first_contrast]]].astype(float)
-        )
+        shares = np.bincount(equation.part, arms[self._row[equation.contrasts.arm]])
+        return Membership(shares / np.bincount(equation.part))
 
     def _compare(self, own: DriverEquation, split: SharpSplit) -> Iterator[Finding]:
         for first, second, words, weight in split.comparisons:

@@ -106,8 +106,9 @@ def _unasked(stability: Stability) -> Iterator[Row]:
             split = finding.split
             if not isinstance(split, SharpSplit):
                 own = {name: _local(fit, equation, part) for name, part in split.segments.items()}
-            elif stability.warns(finding):
-                # The whole may have set aside the very experiments that differ.
+            elif stability.warns(finding) or (split.name == DRIFT and (sample.copies >= 0).any()):
+                # The whole may have set aside the very experiments that differ, or merged those of
+                # several dates.
                 own = {name: refit(a.tobytes()).slopes[j] for name, a in split.segments.items()}
             else:
                 own = {
