@@ -30,6 +30,13 @@ def test_run_needs_no_seed_and_the_data_tests_pass(demo):
     assert passed >= {path.stem for path in (ROOT / "tests" / "demo").glob("*.sql")}
 
 
+def test_the_readme_shows_what_the_demo_prints(demo):
+    demo.dbt("seed")
+    demo.dbt("run-operation", "riv_demo_summary")
+    printed = "\n".join(event.info.msg for event in demo.events if event.info.name == "PrintEvent")
+    assert f"```\n{printed}\n```" in (ROOT / "README.md").read_text()
+
+
 def test_the_covariate_narrows_the_intervals(demo):
     moments = demo.table("riv_arm_stats"), demo.table("riv_arm_covariances")
     adjusted = demo.query("from riv_coefficients where analysis = 'retention'").set_index("driver")
