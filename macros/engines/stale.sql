@@ -76,7 +76,7 @@
         {% set analyses = (
             "(select distinct text_analysis from "
             ~ previous
-            ~ " where result_table = 'riv_coefficients') as analyses"
+            ~ " where result_table = 'riv_driver_ranking') as analyses"
         ) %}
         {{
             riv_fit_rows(
