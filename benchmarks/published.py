@@ -1,4 +1,4 @@
-"""Two published simulations, for docs/published-setups.md: `python -m benchmarks.published`."""
+"""Two published simulations, for docs/accuracy.md: `python -m benchmarks.published`."""
 
 from pathlib import Path
 

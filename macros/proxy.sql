@@ -1,4 +1,4 @@
-{# A query that scores tests by an analysis's riv_proxy_weights. See docs/proxy.md.
+{# A query that scores tests by an analysis's riv_proxy_weights. See docs/candidates.md.
 
    `effects` is a relation or CTE with a row for each test and metric, and the other arguments after
    `analysis` name its columns. Users' models call this, so it names the package in every call. #}

@@ -12,10 +12,12 @@ def cell(value):
     return value if isinstance(value, str) else f"{value:.9g}"
 
 
-@pytest.mark.parametrize("page", ["units", "events", "summaries", "effects"])
-def test_worked_example(project, page):
+@pytest.mark.parametrize(
+    ("page", "number"), [("units", 1), ("events", 1), ("summaries", 1), ("summaries", 2)]
+)
+def test_worked_example(project, page, number):
     text = (ROOT / "docs" / f"{page}.md").read_text()
-    example = text.split("## Example")[1].split("\n## ")[0]
+    example = text.split("## Example")[number].split("\n##")[0]
     *models, settings, query = re.findall(r"```\w+\n(.*?)```", example, re.DOTALL)
     project.load(**{re.match(r"-- models/(\w+)", sql)[1]: sql for sql in models})
     settings = re.sub(r"{{ ref\('shop', '(\w+)'\) }}", r"inputs.\1", settings)

@@ -1,4 +1,4 @@
-"""The default estimator: shrunk instruments with Stein's bias correction. See docs/adaptive.md.
+"""The default estimator: shrunk instruments with Stein's bias correction. See docs/estimators.md.
 
 Without direct effects the residual is pure noise, and tells how much of the drivers' noise to take
 out. Taking all of it out of a linear instrument gives LIML. The *blend* is how much is taken out

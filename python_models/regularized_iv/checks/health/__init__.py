@@ -1,4 +1,4 @@
-"""Diagnostics of how units reached an analysis. docs/health.md explains each."""
+"""Diagnostics of how units reached an analysis. docs/diagnostics.md explains each."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Which experiments disagree with the rest, and how far to trust each. See docs/adaptive.md."""
+"""Which experiments disagree with the rest, and how far to trust each. See docs/estimators.md."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
