@@ -110,3 +110,24 @@ def test_an_experiment_is_dated_by_its_start_or_else_by_its_first_exposure(proje
     ]
     assert list(rows["segment"]["team"]) == ["(none)", "a", "b"]
     assert list(rows["n_experiments"]["team"]) == [28, 1, 1]
+
+
+def test_a_ramp_whose_early_units_are_of_one_segment_is_not_refused_but_a_moved_one_is(project):
+    random, size = np.random.default_rng(0), 40_000
+    day = random.integers(0, 14, size)
+    is_treated = random.random(size) < np.where(day < 7, 0.1, 0.5)
+    units = pd.DataFrame(random.normal(size=(size, 2)), columns=["x", "y"]).assign(
+        unit_id=range(size),
+        experiment_id="ramp",
+        arm_id=np.where(is_treated, "t", "control"),
+        assigned_at=pd.Timestamp("2026-01-01") + day * DAY,
+        os=np.where(random.random(size) < np.where(day < 7, 0.9, 0.1), "ios", "web"),
+    )
+    variables, outcomes = analyses(analysis(by="os")), units[["unit_id", "x", "y"]]
+    ramp = units.drop(columns=["x", "y"])
+    project.run(variables, "+riv_segment_coefficients", assignments=ramp, outcomes=outcomes)
+    assert set(project.table("riv_segment_coefficients")["segment"]) == {"ios", "web"}
+
+    steady = ramp.assign(assigned_at=pd.Timestamp("2026-01-01"))
+    message = project.error(variables, "+int_riv__fit", assignments=steady, outcomes=outcomes)
+    assert "Cannot split by 'os'" in message

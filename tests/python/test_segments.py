@@ -81,13 +81,12 @@ def test_a_segment_with_no_experiment_of_two_arms_is_not_identified():
     assert rows.p_difference.notna().all()
 
 
-def moving(share, experiments, is_whole=True):
+def moving(share, experiments):
     """Treatment moves this share of one segment's units to another, in the first experiments."""
     arguments = simulate(PLATFORMS, 0)
     stats = arguments["segment_stats"]
     is_moved = (stats.experiment_id < experiments) & (stats.arm_id == "1")
-    moved = share * stats.n[is_moved & (stats.segment == 1)].to_numpy()
-    moved = moved.round() + (0 if is_whole else 0.3)
+    moved = (share * stats.n[is_moved & (stats.segment == 1)].to_numpy()).round()
     stats.loc[is_moved & (stats.segment == 1), "n"] -= moved
     stats.loc[is_moved & (stats.segment == 0), "n"] += moved
     return arguments
@@ -102,7 +101,9 @@ def test_an_attribute_that_treatment_moved_is_refused(share, experiments, where)
 
 
 def test_effective_sizes_are_not_taken_for_counts():
-    assert len(slopes(fit(**moving(0.4, 1, is_whole=False)), "platform")) == 3
+    arguments = moving(0.4, 1)
+    arguments["segment_stats"]["is_reweighted"] = arguments["segment_stats"].experiment_id == 0
+    assert len(slopes(fit(**arguments), "platform")) == 3
 
 
 @pytest.mark.parametrize(

@@ -15,11 +15,7 @@ _ENOUGH = 5
 
 def check_balance(name: str, segments: list[str], arms: ArmMoments, counts: Floats) -> None:
     """`counts` (A, S) are the segments' units. They are tested in each arm, and over all arms."""
-    # Where the split changed, these are effective sizes, whose mix differs by design.
-    sizes = np.column_stack([arms.n, counts])
-    is_effective = (np.abs(sizes - sizes.round()) > 1e-6).any(axis=1)
     experiment = arms.experiment
-    counts = counts * (np.bincount(experiment, is_effective) == 0)[experiment, None]
     in_arm, in_segment = counts.sum(axis=1, keepdims=True), group_sums(counts, experiment)
     in_segment = in_segment[experiment]
     total = in_segment.sum(axis=1, keepdims=True)

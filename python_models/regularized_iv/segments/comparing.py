@@ -12,7 +12,7 @@ from regularized_iv.core.moments import Floats
 # this share of their size, which keeps two or three segments from being pooled completely.
 _SPREADS = np.tan(np.pi / 2 * np.linspace(0.01, 0.99, 50))
 _USUAL_SPREAD = 0.5
-# In standard errors. It costs a segment that is unlike the rest a quarter more error at most.
+# In standard errors. It protects a segment that is unlike the rest; see benchmarks.segments.
 _MOST_SHIFT = 0.75
 _ROUNDS = 4
 
