@@ -113,6 +113,12 @@
         ~ ref("regularized_iv", "riv_driver_ranking")
         ~ " where analysis= 'what_drives_retention' order by rank"
     ) %}
-    {% do print("\nOf %d metrics, the likeliest to act on active_days:" % ranking | length) %}
-    {% for row in ranking.rows[:3] %} {% do print("%-18s %4.2f" | format(*row)) %} {% endfor %}
+    {% do print(
+        "\nOf %d metrics, those with over a 50%% chance of acting on active_days:"
+        % ranking
+        | length
+    ) %}
+    {% for row in ranking if row.probability > 0.5 %}
+        {% do print("%-18s %4.2f" | format(*row)) %}
+    {% endfor %}
 {% endmacro %}

@@ -57,6 +57,7 @@ def test_fail_on_knows_every_diagnostic_that_can_warn(project):
         "control_arms",
         "direct_effect_size",
         "extreme_variances",
+        "scarce_candidates",
     }
     names = set(re.findall(r'(?:Check|graded)\(\s*"(\w+)"', source)) - only_inform
     assert len(names) > 25

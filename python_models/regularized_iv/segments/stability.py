@@ -89,11 +89,17 @@ class Stability:
         return DriverEquation(self._solved, driver)
 
     def findings(self, own: DriverEquation) -> Iterator[Finding]:
-        level = splits.by_level(self.sample, own.driver, self._is_set_aside)
+        # With no control, an effect that all treatments share would pass for curvature.
+        has_control = self.sample.arms.is_control.any()
+        level = (
+            splits.by_level(self.sample, own.driver, self._is_set_aside) if has_control else None
+        )
         for sharp in filter(None, (self._by_date, level)):
             if found := list(self._compare(own, sharp)):
                 yield min(found, key=lambda finding: finding.p_value)
-        for smooth in filter(None, (splits.by_size(own), splits.by_sign(own))):
+        for smooth in filter(
+            None, (splits.by_size(own), splits.by_sign(own)) if has_control else ()
+        ):
             if tested := self._test(own, *smooth.compared):
                 yield Finding(smooth, *tested, smooth.words)
 
