@@ -110,6 +110,10 @@ models:
       - name: typical_impact
         data_type: *double
         description: typical_change times the estimate, in the outcome's units.
+      - name: outcome_mean
+        data_type: *double
+        description: >-
+          The outcome's mean in the control arms. NULL for effect estimates, or if it is near zero.
 
   - name: riv_regularization_path
     description: >

@@ -36,6 +36,7 @@ TABLES: dict[str, list[str]] = {
         "control_mean",
         "typical_change",
         "typical_impact",
+        "outcome_mean",
     ],
     "segment_coefficients": [
         "analysis",

@@ -20,7 +20,7 @@ from arm_frames import simulate_arms
 from regularized_iv import fit
 from regularized_iv.decisions import causal_graph
 from regularized_iv.errors import InputError
-from regularized_iv.report import causes, charts, read_results, render_report
+from regularized_iv.report import causes, charts, experiments, read_results, render_report, uses
 from regularized_iv.report.wording import Effect, Grade
 from regularized_iv.tables import TABLES, shape
 
@@ -143,7 +143,7 @@ def test_in_a_browser_markup_is_text_and_nothing_is_fetched(browsed):
 def test_methods_start_folded_and_a_waiting_test_is_found_by_name(browsed):
     shown = browsed[WIDTHS["phone"]]
     assert shown["isFolded"]
-    assert f"{MARKUP}new-249 · t" in shown["found"]
+    assert f"Test {MARKUP}new-249, variant “t”" in shown["found"]
 
 
 def test_the_page_escapes_names_and_keeps_jargon_for_the_end(page):
@@ -193,11 +193,63 @@ def test_drivers_are_ranked_by_impact_and_an_unknown_sign_is_not_ranked():
     assert "You can trust this answer" in said
     assert re.search(r"1\. x2 .* y rises .* 2\. x1 .* y falls .* x3 No clear effect", said)
     assert "3. x3" not in said
+    assert "about as important" not in said
     change, impact = map(
         float, re.search(r"raise it by ([\d.]+).*?about ([\d.]+)\.", said).groups()
     )
     assert change == pytest.approx(np.sqrt(2 * 3000 / 2000), rel=0.15)
     assert impact == pytest.approx(0.5 * change, rel=0.05)
+
+
+def test_drivers_whose_order_is_open_are_not_numbered():
+    said = opening(explain(simulate_arms(3, beta=(0.5, 0.5), strength=10.0), ["x1", "x2"]))
+    assert "x1 about as important as x2" in said
+    assert not re.search(r"[12]\. x[12] (If|about)", said)
+
+
+def test_an_impact_is_a_share_of_the_outcomes_level_only_where_it_has_one():
+    stats, pairs = simulate_arms(3, beta=(0.5,), strength=300.0)
+    stats.loc[stats.metric == "y", "mean"] += 20
+    said = opening(explain((stats, pairs)))
+    found = re.search(r"rises by about (\S+)\. That is about (\S+)% of its usual level", said)
+    assert float(found[2]) == pytest.approx(100 * float(found[1]) / 20, rel=0.05)
+    stats["mean"] -= stats.metric.map(stats[stats.arm_id != "t"].groupby("metric")["mean"].mean())
+    assert "usual level" not in opening(explain((stats, pairs)))
+
+
+@pytest.mark.parametrize(
+    ("chance", "said"),
+    [
+        (0.97, "Probably a rise"),
+        (0.896, "Probably a rise"),
+        (0.78, "Leans toward a rise"),
+        (0.4, "Too close to call"),
+        (0.09, "Probably a fall"),
+    ],
+)
+def test_a_forecasts_words_follow_the_chance_as_shown(chance, said):
+    assert experiments._leaning(chance) == said
+
+
+@pytest.mark.parametrize(
+    ("lower", "upper", "said"),
+    [
+        (-2, -1, "The score does better than going by y."),
+        (1, 2, "The score does worse than going by y."),
+        (-1, 1, "The tests cannot tell which rule is better."),
+    ],
+)
+def test_launch_rules_lead_with_the_conclusion(lower, upper, said):
+    rules = {"metric": [None, "y"], "gap_ci_lower": [0, lower], "gap_ci_upper": [0, upper]}
+    assert uses._best_rule(pd.DataFrame(rules).assign(status="ok")) == said
+
+
+def test_the_verdict_gives_each_reason_for_doubt():
+    names = "differential_attrition", "join_coverage"
+    warnings = [(name, None, 0.0, "warn", "") for name in names]
+    result = explain(simulate_arms(3, strength=300.0), input_diagnostics=warnings)
+    verdict = opening(result).split("The driver")[0]
+    assert all(causes.WARNINGS[name].why in verdict for name in names)
 
 
 def test_checks_that_pass_are_not_a_finding():
@@ -254,7 +306,7 @@ def in_step():
         (simulate_arms(3, strength=0.0), "no test has clearly moved x1"),
         (
             (simulate_arms(3, beta=(0.5, 0.5), strength=0.7)[0], None),
-            "how the metrics vary together",
+            "whether users who are high on one metric",
         ),
         (simulate_arms(3, experiments=1, strength=300.0), "there are too few tests"),
         (copied(*simulate_arms(3)), "the list of drivers repeats itself"),
@@ -313,7 +365,7 @@ def test_tests_with_no_forecast_and_those_set_aside_are_named():
     assert "3 tests with no result for y yet" in waiting
     assert "young No forecast" in waiting
     assert "e7 Its effect on y does not fit" in aside
-    assert "lopsided Its groups are not the planned sizes" in aside
+    assert "lopsided Its groups are not the expected sizes" in aside
 
 
 def section(result, title):
@@ -350,11 +402,12 @@ def test_a_decrease_a_scenario_and_a_tests_parts_have_the_right_sign():
     stats["mean"] += 20
     result = explain((stats, pairs), scenarios={"halve": {"x1": "-50%"}})
     assert re.search(
-        r"halve x1 by -50% .* Falls by about [45]\..* That is 2\d% of .* No test has tried",
+        r"halve x1 by -50% .* Falls by about [45]\..* That is about 2\d% of .* No test has tried"
+        r".* \(.2\d% to .2\d%\)",
         section(result, "What if"),
     )
     assert re.search(
-        r"e0 · t through x1: .0\.[45]\d* \(.*?\) through other routes: unclear",
+        r"e0, variant “t” .0\.500 through x1: .0\.[45]\d* \(.*?\) through other routes: unclear",
         section(result, "What each test did, and how"),
     )
     splits = section(result, "Does it hold over time, and for any change.")

@@ -8,11 +8,13 @@ from regularized_iv.analysis import Fit
 from regularized_iv.core.contrasts import Contrasts
 from regularized_iv.core.linalg import dependence
 from regularized_iv.core.moments import Floats, control_means
+from regularized_iv.decisions.levels import control_level
 
 
 def driver_ranking(fit: Fit) -> pd.DataFrame:
     rows = _of_named(fit) if fit.selection is None else _of_candidates(fit)
     rows["outcome"] = fit.settings.outcome
+    rows["outcome_mean"] = control_level(fit, fit.settings.outcome).mean
     rows["typical_impact"] = rows["typical_change"] * rows["estimate"]
     # A named driver counts as certain.
     keys = -rows["typical_impact"].abs().fillna(-1), -rows["probability"].fillna(1)

@@ -19,7 +19,8 @@ THIN = Cause(
     "the tests moved {drivers} too little to give a precise figure",
     "Run more tests that move {drivers}, and by more.",
 )
-_ASSUMED = "Ask an analyst to measure, from each user's data, how the metrics vary together."
+_LINKED = "whether users who are high on one metric tend to be high on the others"
+_ASSUMED = "Ask an analyst to work out, from each user's data, how closely the metrics are linked."
 _UNCORRECTED = Cause(
     "the chosen method can mistake chance for an effect in tests as small as these",
     "Ask an analyst to use the default method.",
@@ -36,10 +37,10 @@ WARNINGS = {
     ),
     "sampled_run": Cause("it was worked out from a trial run on part of the data", _REBUILD),
     "sample_ratio_mismatch": Cause(
-        "the tests' groups are not the sizes that were planned, so some users may have gone "
-        "unrecorded",
-        "Have the logging of who entered each test checked. If uneven groups were intended, have "
-        "the planned split recorded.",
+        "the tests' groups are not the expected sizes (equal, unless a planned split was "
+        "recorded), so some users may be missing from the data",
+        "Find out whether the groups were meant to be uneven. If so, have the planned split "
+        "recorded. If not, have the logging of who entered each test checked.",
     ),
     "multiple_arms": Cause(
         "many users were recorded in more than one group of the same test",
@@ -91,20 +92,14 @@ WARNINGS = {
         "Choose an outcome that is measured separately.",
     ),
     "unknown_noise": Cause(
-        "the data does not say how the metrics vary together among users, so the range was "
-        "widened to be safe",
-        _ASSUMED,
+        f"the data does not say {_LINKED}, so the range was widened to be safe", _ASSUMED
     ),
-    "noise_sensitivity": Cause(
-        "it leans on an assumption about how the metrics vary together", _ASSUMED
-    ),
-    "overstated_noise": Cause(
-        "what was assumed about how the metrics vary together is wrong", _ASSUMED
-    ),
+    "noise_sensitivity": Cause(f"it leans on a guess about {_LINKED}", _ASSUMED),
+    "overstated_noise": Cause(f"a guess about {_LINKED} is wrong", _ASSUMED),
     "direct_effects": Cause(
         "the tests changed {outcome} mostly in ways that {drivers} cannot account for, which can "
         "distort the figures",
-        "Find what else those tests changed, and have it added as a driver.",
+        "Find what else the tests changed, and have it added as a driver.",
     ),
     "unknown_controls": Cause(
         "in some tests it is not known which group was the control (the one left unchanged)",
@@ -185,8 +180,7 @@ NO_ANSWER = {
         "Run more tests, each designed to move one metric that you suspect.",
     ),
     "Covariances are missing": Cause(
-        "the data does not say how the metrics vary together among users, and the tests' effects "
-        "are too small to do without that",
+        f"the data does not say {_LINKED}, and the tests' effects are too small to do without that",
         _ASSUMED,
     ),
     "too few experiments": Cause("there are too few tests", "Add more tests, past or new."),
@@ -205,7 +199,7 @@ NO_ANSWER = {
 LEFT_OUT = {
     "filtered": "Outside the tests chosen for this analysis",
     "source_rows_deleted": "Its data has been deleted",
-    "sample_ratio_mismatch": "Its groups are not the planned sizes: users may have gone unrecorded",
+    "sample_ratio_mismatch": "Its groups are not the expected sizes: users may be missing",
     "all_zero_metric": "A metric was not being recorded",
     "missing_driver": "A driver was not measured",
     "missing_covariate": "A metric from before the test is missing",

@@ -1,5 +1,6 @@
 """The tests that await a decision, those that the answer does not rest on, and what each did."""
 
+from collections import Counter
 from typing import Any
 
 import pandas as pd
@@ -8,12 +9,14 @@ from regularized_iv.report.causes import LEFT_OUT, NOT_YET
 from regularized_iv.report.listing import Listing
 from regularized_iv.report.source import Results, records
 from regularized_iv.report.trust import Trust
-from regularized_iv.report.wording import Effect, Grade, capital, chance, counted, signed
+from regularized_iv.report.wording import Effect, Grade, capital, chance, counted, listed, signed
 
 # The default estimator calls an experiment set aside below this weight.
 _SET_ASIDE = 0.5
-# Beside a chance this high, "too close to call" would read as a contradiction.
-_LEANS = 0.85
+# The chances, in percent, from which a forecast says "probably" and "leans".
+_PROBABLY, _LEANS = 90, 65
+# A measured effect within this many standard errors of zero is not significant at 5%.
+_WITHIN_CHANCE = 2
 
 
 def waiting(results: Results, trust: Trust) -> Listing:
@@ -24,25 +27,39 @@ def waiting(results: Results, trust: Trust) -> Listing:
     rows = [_forecast(row, trust) for row in pending.itertuples()]
     unused = _unused(results)
     names = unused.index[unused.isna()].difference(pd.Index(pending.experiment_id))
-    lacking = "the drivers have no results yet" if trust.slopes else "no driver is known"
-    rows += [(name, f"No forecast: {lacking}", "", "") for name in names]
+    forecasts = len(rows)
+    rows += [(name, "No forecast", "", "") for name in names]
     tests = counted(pending.experiment_id.nunique() + len(names), "test")
-    intro = (
-        f"{tests} with no result for {outcome} yet. Each forecast comes from how a variant moved "
-        "the drivers, and the clearest come first. A forecast is not a decision to launch: it "
-        "knows nothing of costs or side effects. Where it is unclear, wait for the result."
+    title, intro = "Tests awaiting a decision", f"{tests} with no result for {outcome} yet."
+    lacking = "no driver is known"
+    if trust.slopes:
+        lacking = f"results for {listed(trust.slopes)} are needed first"
+    if not forecasts:
+        title = f"{title} (no forecasts: {lacking})"
+        return Listing(title, intro, ("Test", "Forecast"), [r[:2] for r in rows], 0, has_tests=True)
+    intro += (
+        " Each forecast comes from how a variant moved the drivers, and the clearest come first. "
+        "It has a size only if its whole likely range is on one side of zero. Short of that, "
+        f"“probably” means a chance of {_PROBABLY}% or more, and “leans” {_LEANS}% or more. "
+        "A forecast is not a decision to launch: it knows nothing of costs or side effects. "
+        "Where it has no size, wait for the result."
     )
+    if len(names):
+        intro += f" For {counted(len(names), 'test')} with no forecast, {lacking}."
     headings = "Test and variant", f"Forecast for {outcome}", "Likely range", "Chance of a rise"
-    return Listing(
-        "Tests awaiting a decision", intro, headings, rows, has_tests=True, widths=(29, 33, 21, 17)
-    )
+    return Listing(title, intro, headings, rows, has_tests=True, widths=(40, 24, 19, 17))
+
+
+def _variant(row: Any) -> str:
+    return f"Test {row.experiment_id}, variant “{row.arm_id}”"
 
 
 def _forecast(row: Any, trust: Trust) -> tuple[str, ...]:
-    name, effect = f"{row.experiment_id} · {row.arm_id}", trust.effect(row, "predicted_effect")
+    name, effect = _variant(row), trust.effect(row, "predicted_effect")
     if pd.isna(effect.estimate):
         return name, "No forecast: it depends on an effect that is not known", "", ""
-    words = capital(effect.words) if effect.sign else _leaning(row.prob_positive)
+    has_odds = effect.grade != Grade.DOUBTFUL and pd.notna(row.prob_positive)
+    words = _leaning(row.prob_positive) if has_odds and not effect.sign else capital(effect.words)
     if row.is_extrapolation:
         words += " (unlike any past test, so less sure)"
     if effect.grade == Grade.DOUBTFUL:
@@ -51,31 +68,38 @@ def _forecast(row: Any, trust: Trust) -> tuple[str, ...]:
 
 
 def _leaning(chance_of_rise: float) -> str:
-    if chance_of_rise >= _LEANS:
-        return "Not certain, but leans toward a rise"
-    return (
-        "Not certain, but leans toward a fall"
-        if chance_of_rise <= 1 - _LEANS
-        else "Too close to call"
-    )
+    # Rounded as it is shown, so that the words and the number agree at the cut-offs.
+    percent = round(100 * chance_of_rise)
+    way, odds = "rise" if percent > 50 else "fall", max(percent, 100 - percent)
+    if odds >= _PROBABLY:
+        return f"Probably a {way}"
+    return f"Leans toward a {way}" if odds >= _LEANS else "Too close to call"
 
 
 def contributions(results: Results, trust: Trust) -> Listing:
     parts: dict[str, tuple[list[str], list[str]]] = {}
+    clear: Counter[str] = Counter()
     for row in records(results["arm_contributions"].dropna(subset="contribution")):
-        effect = trust.effect(row, "contribution")
-        through, without = parts.setdefault(f"{row.experiment_id} · {row.arm_id}", ([], []))
+        name, effect = _variant(row), trust.effect(row, "contribution")
+        through, without = parts.setdefault(name, ([], []))
         route = "other routes" if pd.isna(row.driver) else row.driver
         through.append(f"through {route}: {_brief(effect)}")
+        clear[name] += abs(effect.sign)
         if pd.notna(row.net_effect):
             net = Effect(row.net_effect, row.net_ci_lower, row.net_ci_upper, effect.grade)
-            without.append(f"without {route}: {_brief(net)}")
-    rows = [(name, *map("\n".join, cells)) for name, cells in sorted(parts.items())]
+            without.append(f"{route}: {_brief(net)}")
+    measured = results["arm_effects"][results["arm_effects"].is_outcome]
+    totals = {_variant(row): _total(row, trust) for row in records(measured)}
+    rows = [
+        (name, totals.get(name, "No result yet"), *map("\n".join, parts[name]))
+        for name in sorted(parts, key=lambda name: (-clear[name], name))
+    ]
     intro = (
-        f"How much of each test's effect on {trust.outcome} came through each driver, and what the "
-        "test would have done had it left that driver alone. Likely ranges are in brackets."
+        f"Each variant's measured effect on {trust.outcome}, how much of it came through each "
+        "driver, and what it would have been had that driver been left alone. Likely ranges are "
+        f"in brackets. Those with a clear part come first: {len(+clear):,} of {len(rows):,}."
     )
-    headings = "Test and variant", "Parts of its effect", "Its whole effect"
+    headings = "Test and variant", "Whole effect", "Its parts", "Had it left this alone"
     return Listing(
         "What each test did, and how",
         intro,
@@ -84,8 +108,14 @@ def contributions(results: Results, trust: Trust) -> Listing:
         shown=0,
         has_tests=True,
         is_printed=False,
-        widths=(22, 39, 39),
+        widths=(20, 14, 35, 31),
     )
+
+
+def _total(row: Any, trust: Trust) -> str:
+    is_clear = abs(row.effect) > _WITHIN_CHANCE * row.std_error
+    doubt = ", in doubt" if trust.grade(row.status) == Grade.DOUBTFUL else ""
+    return signed(row.effect) + (doubt if is_clear else ", could be chance")
 
 
 def _brief(effect: Effect) -> str:

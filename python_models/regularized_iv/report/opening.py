@@ -1,16 +1,15 @@
 """What an analysis opens with: the verdict, the drivers by impact, and what to do next."""
 
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from regularized_iv.display import number
 from regularized_iv.report.source import Results
 from regularized_iv.report.trust import Trust, Verdict
-from regularized_iv.report.wording import Effect, Grade, amount, capital, chance, counted, listed
+from regularized_iv.report.wording import Effect, Grade, amount, chance, counted, listed, percentage
 
 # A candidate whose group is less likely than this to act on the outcome counts as cleared.
 _CLEARED = 0.05
@@ -24,6 +23,7 @@ class Driver:
     impact: Effect  # of a typical change, or else of a change of one
     is_ranked: bool
     sentence: str
+    brief: str  # for the summary, in percent where there are levels
     notes: list[str]
 
 
@@ -36,7 +36,7 @@ class Opening:
     headline: str
     drivers: list[Driver]
     largest_impact: float
-    is_order_open: bool
+    rivals: dict[str, str]  # by driver, those that it cannot be ranked against
     candidates: list[tuple[str, str, list[str]]]  # heading, meaning, entries
     steps: list[str]
 
@@ -55,16 +55,19 @@ def opening(results: Results, trust: Trust, notes: dict[str, list[str]] | None =
     question = f"What moves {outcome}?"
     if ranking.probability.notna().any():
         question = f"Which of {counted(len(ranking), 'metric')} move {outcome}?"
+    candidates = _candidates(ranking, trust)
+    cleared = sum(len(names) for heading, _, names in candidates if heading == "Cleared")
+    tally = f" Cleared: {cleared:,} of {counted(len(ranking), 'metric')}." if cleared else ""
     return Opening(
         ranking.analysis.iloc[0],
         "".join(f", from {counted(n, 'test')}" for n in results["coefficients"].n_experiments[:1]),
         question,
         trust.verdict,
-        _headline(drivers, trust),
+        _headline(drivers, trust) + tally,
         drivers,
         max((abs(driver.impact.estimate) for driver in ranked), default=0),
-        any(_may_swap(a.impact, b.impact) for a, b in pairwise(ranked)),
-        _candidates(ranking, trust),
+        _rivals(ranked),
+        candidates,
         _steps(drivers, trust),
     )
 
@@ -73,6 +76,15 @@ def _order(driver: Driver) -> tuple[bool, bool, bool, float]:
     impact = driver.impact
     size = abs(impact.estimate) if driver.is_ranked else 0
     return impact.grade == Grade.UNKNOWN, not impact.sign, not driver.is_ranked, -size
+
+
+def _rivals(ranked: list[Driver]) -> dict[str, str]:
+    rivals: dict[str, list[str]] = {}
+    for larger, smaller in combinations(ranked, 2):
+        if _may_swap(larger.impact, smaller.impact):
+            rivals.setdefault(larger.name, []).append(smaller.name)
+            rivals.setdefault(smaller.name, []).append(larger.name)
+    return {name: listed(others) for name, others in rivals.items()}
 
 
 def _may_swap(larger: Effect, smaller: Effect) -> bool:
@@ -92,12 +104,16 @@ def _driver(row: Any, trust: Trust, remarks: list[str]) -> Driver:
     impact = trust.slopes[name].times(change)
     notes = [] if pd.isna(level) else [f"{name} is usually about {amount(level)}."]
     if impact.grade == Grade.UNKNOWN:
-        return Driver(
-            name, impact, False, f"The tests cannot tell what it does to {outcome}.", notes
-        )
+        sentence = f"The tests cannot tell what it does to {outcome}."
+        return Driver(name, impact, False, sentence, "", notes)
     # A share of a level that is near zero, or below it, would mean nothing.
-    share = f" ({number(100 * change / level, 2)}%)" if level > change else ""
-    sentence = f"If you raise it by {amount(change)}{share}, {outcome} {impact.words}."
+    share = percentage(100 * change / level) if level > change else ""
+    relative = impact.percent_of(row.outcome_mean)
+    brief = f"If {name} rises by {share or amount(change)}, {outcome} {relative.words}."
+    step = f"{amount(change)} ({share})" if share else amount(change)
+    sentence = f"If you raise it by {step}, average {outcome} {impact.words}."
+    if impact.sign and relative.is_percent:
+        sentence += f" That is {relative.extent} of its usual level, {amount(row.outcome_mean)}."
     if not impact.sign:
         sentence = f"No clear effect. {sentence}"
     if impact.grade == Grade.DOUBTFUL:
@@ -105,7 +121,7 @@ def _driver(row: Any, trust: Trust, remarks: list[str]) -> Driver:
     elif impact.grade == Grade.SOLID or not impact.sign:
         notes.insert(0, f"Likely range: {impact.span}.")
     is_ranked = bool(impact.sign and row.typical_change > 0 and np.isfinite(impact.estimate))
-    return Driver(name, impact, is_ranked, sentence, notes + remarks)
+    return Driver(name, impact, is_ranked, sentence, brief, notes + remarks)
 
 
 def _headline(drivers: list[Driver], trust: Trust) -> str:
@@ -114,18 +130,16 @@ def _headline(drivers: list[Driver], trust: Trust) -> str:
     clear = [driver for driver in drivers if driver.impact.sign]
     if not clear:
         return "No driver has a clear effect."
-    clauses: list[str] = []
-    for driver in clear[:_IN_BRIEF]:
-        verb = "raise" if driver.impact.sign > 0 else "lower"
-        verb = f"seems to {verb}" if driver.impact.grade == Grade.DOUBTFUL else f"{verb}s"
-        clauses.append(f"more {driver.name} {verb} {'it' if clauses else trust.outcome}")
-    return capital("; ".join(clauses)) + "."
+    return " ".join(driver.brief for driver in clear[:_IN_BRIEF])
 
 
 def _steps(drivers: list[Driver], trust: Trust) -> list[str]:
-    causes = trust.verdict.causes
-    steps = [cause.action for cause in causes[:1]]
-    steps += [f"Also, {cause.why}. {cause.action}" for cause in causes[1:]]
+    steps = [
+        cause.action
+        if cause.why in trust.verdict.sentence
+        else f"Also, {cause.why}. {cause.action}"
+        for cause in trust.verdict.causes
+    ]
     usable = [d for d in drivers if d.impact.sign and d.impact.grade != Grade.DOUBTFUL]
     if usable:
         moves = (

@@ -12,7 +12,7 @@ _DIFFERENT = 0.05
 # The splits that come unasked: the check that each serves, and a segment in words.
 _UNASKED = {
     "drift": ("drift", "Tests from {}"),
-    "curvature_level": ("curvature", "Where its level is {}"),
+    "curvature_level": ("curvature", "Tests where {1} averaged {0}"),
     "curvature_size": ("curvature", "Tests with {}"),
     "curvature_sign": ("curvature", "Tests with {}"),
 }
@@ -30,7 +30,7 @@ def segments(results: Results, trust: Trust) -> list[Listing]:
             is_down = (row.segment_by, row.segment) == ("curvature_sign", "decreases")
             change = meaningful_change(typical[row.driver])
             effect = trust.effect(row).times(-change if is_down else change)
-            name = _UNASKED.get(row.segment_by, ("", "{}"))[1].format(row.segment)
+            name = _UNASKED.get(row.segment_by, ("", "{}"))[1].format(row.segment, row.driver)
             move = f"{row.driver} goes {'down' if is_down else 'up'} by {amount(change)}"
             lines.append((name, move, effect.cell, effect.span))
         headings = "Among", "When", trust.outcome, "Likely range"
@@ -52,9 +52,11 @@ def segments(results: Results, trust: Trust) -> list[Listing]:
         listings.append(listing(title, intro, rest[is_shown]))
         rest = rest[~is_shown]
     intro = (
-        "No check found a difference here that matters. Each row rests on fewer tests than the "
-        "overall figure, so some scatter is to be expected."
+        "Where the overall figure is in doubt, these rows are too, and cannot confirm it."
+        if trust.has_doubtful_slope
+        else "No check found a difference here that matters."
     )
+    intro += " Each row rests on fewer tests than the overall figure, so expect some scatter."
     return [*listings, listing("Does it hold over time, and for any change?", intro, rest, shown=0)]
 
 

@@ -15,6 +15,8 @@ from regularized_iv.report.wording import Effect, Grade, counted, listed
 
 # These put every figure in doubt, whatever status it was stored with.
 _OF_THE_RUN = ("stale_results", "sampled_run")
+# The most reasons for doubt that the verdict gives. The steps give the rest.
+_IN_VERDICT = 3
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,9 @@ class Trust:
             grade, label, advice = Grade.ROUGH, "Rough", "Trust this only as a rough range"
         else:
             grade, label, advice = Grade.ROUGH, "Partly reliable", "Trust only part of this answer"
-        return Verdict(grade, label, f"{advice}: {found[0].why}.", found)
+        grave = self._explain([*self._of_the_run, *self._doubts])
+        more = "".join(f" Also, {cause.why}." for cause in grave[1:_IN_VERDICT])
+        return Verdict(grade, label, f"{advice}: {found[0].why}.{more}", found)
 
     def _causes(self) -> list[Cause]:
         """Reasons for doubt, then for a missing figure, then for a rough one."""

@@ -6,12 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from regularized_iv.display import count, number
+from regularized_iv.display import count
 from regularized_iv.report.listing import Listing
 from regularized_iv.report.opening import meaningful_change
 from regularized_iv.report.source import Results, records
 from regularized_iv.report.trust import Trust
-from regularized_iv.report.wording import Effect, Grade, amount, counted, signed
+from regularized_iv.report.wording import Effect, Grade, amount, counted, listed, signed
 
 # By a phrase in a scenario's message. The message itself is under Methods.
 _REMARKS = {
@@ -20,6 +20,8 @@ _REMARKS = {
     "meets a cycle": "The analyses disagree about which metric moves which.",
     "This holds ": "This holds the other drivers still, though the change would move some too.",
 }
+# Past this many tests to halve a range, ten more narrow it by an eighth at most.
+_MANY_TESTS = 100
 
 
 @dataclass(frozen=True)
@@ -41,16 +43,16 @@ def scenarios(results: Results, trust: Trust, upstream: Upstream) -> Listing:
     for row in records(results["scenario_effects"]):
         via = [] if pd.isna(row.via) else row.via.split(", ")
         effect, notes = upstream.through(via, trust.effect(row, "predicted_effect")), []
-        if effect.sign and effect.grade == Grade.SOLID and pd.notna(row.relative_effect):
-            notes.append(
-                f"That is {number(100 * abs(row.relative_effect), 2)}% of its usual level."
-            )
+        relative, span = effect.percent_of(row.outcome_mean), effect.span
+        if relative.is_percent and relative.span != span:
+            span += f"\n({relative.span})"
+            notes += [f"That is {relative.extent} of its usual level."] if effect.sign else []
         if effect.grade != Grade.UNKNOWN:
             notes += [f"It works through {row.via}."] if via else []
             if row.is_extrapolation:
                 notes.append("No test has tried a change like this, so it is less sure.")
         notes += [remark for phrase, remark in _REMARKS.items() if phrase in str(row.message)]
-        rows.append((row.scenario, row.changes, " ".join([f"{effect.cell}.", *notes]), effect.span))
+        rows.append((row.scenario, row.changes, " ".join([f"{effect.cell}.", *notes]), span))
     intro = f"What would happen to {trust.outcome} under the changes that your team described."
     headings = "Scenario", "If you change", trust.outcome, "Likely range"
     return Listing("What if", intro, headings, rows, widths=(18, 28, 34, 20))
@@ -90,9 +92,25 @@ def score(results: Results, trust: Trust) -> Listing:
         f"The score is the best early guess at what a test does to {trust.outcome}: above zero "
         "points to a rise. Smaller tests are noisier, so their changes count for less."
     )
-    intro += _caveat(weights.status, trust)
+    intro += _example(weights, results) + _caveat(weights.status, trust)
     headings = "Users in each group", "Add up"
     return Listing("A score for new tests", intro, headings, rows, shown=0)
+
+
+def _example(weights: pd.DataFrame, results: Results) -> str:
+    terms = records(weights[weights.weight != 0].sort_values("units_per_arm", kind="stable"))
+    if not terms:
+        return ""
+    term = terms[len(terms) // 2]
+    typical = results["driver_ranking"].set_index("driver").typical_change
+    change = meaningful_change(typical[term.driver])
+    size = "" if pd.isna(term.units_per_arm) else f" with {count(term.units_per_arm)} users a group"
+    shared = f" {signed(term.intercept)}" if term.intercept else ""
+    return (
+        f" For example, a test{size} that raises {term.driver} by {amount(change)}, and moves no "
+        f"other driver, scores {signed(term.weight)} \N{MULTIPLICATION SIGN} {amount(change)}"
+        f"{shared}, or about {signed(term.weight * change + term.intercept)}."
+    )
 
 
 def launch_rules(results: Results, trust: Trust) -> Listing:
@@ -101,24 +119,40 @@ def launch_rules(results: Results, trust: Trust) -> Listing:
     rows = [
         (
             "the score is above zero" if pd.isna(row.metric) else f"{row.metric} clearly rises",
-            "Not known" if pd.isna(row.gain) else signed(row.gain),
+            "Cannot be worked out from this data" if pd.isna(row.gain) else signed(row.gain),
             "" if pd.isna(row.metric) else _against_score(row),
         )
         for row in records(policies)
     ]
     intro = (
-        f"Had past tests been decided by each rule, this is roughly what {trust.outcome} would "
-        "have gained, on average, for each variant tested. It takes a rise to be good."
+        f"{_best_rule(policies)} Had past tests been decided by each rule, this is roughly what "
+        f"{trust.outcome} would have gained, on average, for each variant tested. It takes a rise "
+        "to be good."
     )
     intro += _caveat(policies.status, trust)
     headings = "Launch when", "Gain", "Against the score"
     return Listing("Which rule for launching works best", intro, headings, rows, shown=0)
 
 
+def _best_rule(policies: pd.DataFrame) -> str:
+    """Each rule is compared with the score alone, so no other pair can be ranked."""
+    rules = policies.dropna(subset="metric")
+    better, worse = rules.metric[rules.gap_ci_lower > 0], rules.metric[rules.gap_ci_upper < 0]
+    verb = "seems to do" if policies.status.ne("ok").any() else "does"
+    found = [
+        f"The score {verb} {how} than going by {listed(metrics)}."
+        for how, metrics in [("worse", better), ("better", worse)]
+        if len(metrics)
+    ]
+    if found and len(better) + len(worse) < len(rules):
+        found.append("The tests cannot tell it from the rest.")
+    return " ".join(found) or "The tests cannot tell which rule is better."
+
+
 def _against_score(row: Any) -> str:
     if row.gap_ci_upper < 0:
         return "Worse"
-    return "Better" if row.gap_ci_lower > 0 else "No clear difference"
+    return "Better" if row.gap_ci_lower > 0 else "Cannot tell"
 
 
 def _caveat(statuses: pd.Series, trust: Trust) -> str:
@@ -148,5 +182,10 @@ def _lesson(row: Any) -> str:
     if pd.notna(row.separates_from):
         return f"Whether it is the cause, if the test leaves {row.separates_from} alone"
     if pd.notna(row.tests_to_halve):
+        if row.tests_to_halve > _MANY_TESTS:
+            return (
+                "More such tests will barely help: it would take about "
+                f"{count(row.tests_to_halve)} to halve its range"
+            )
         return f"About {counted(row.tests_to_halve, 'such test')} would halve its range"
     return "Its effect, which is unknown" if row.status == "not_identified" else "A narrower range"

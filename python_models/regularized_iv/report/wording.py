@@ -1,7 +1,7 @@
 """An effect in plain words, which claim no more than its interval and its status."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import pandas as pd
@@ -28,6 +28,7 @@ class Effect:
     lower: float
     upper: float
     grade: Grade
+    is_percent: bool = False
 
     @property
     def sign(self) -> int:
@@ -37,7 +38,19 @@ class Effect:
 
     def times(self, change: float) -> "Effect":
         lower, upper = (self.lower, self.upper) if change > 0 else (self.upper, self.lower)
-        return Effect(self.estimate * change, lower * change, upper * change, self.grade)
+        return replace(
+            self, estimate=self.estimate * change, lower=lower * change, upper=upper * change
+        )
+
+    def percent_of(self, level: float) -> "Effect":
+        """Unchanged where there is no level."""
+        return self if pd.isna(level) else replace(self.times(100 / abs(level)), is_percent=True)
+
+    def _size(self, value: float) -> str:
+        return percentage(abs(value)) if self.is_percent else amount(abs(value))
+
+    def _signed(self, value: float) -> str:
+        return _sign(value) + self._size(value)
 
     @property
     def span(self) -> str:
@@ -46,10 +59,10 @@ class Effect:
         if pd.isna(self.lower) and pd.isna(self.upper):
             return "any size"
         if pd.isna(self.lower):
-            return f"{signed(self.upper)} or lower"
+            return f"{self._signed(self.upper)} or lower"
         if pd.isna(self.upper):
-            return f"{signed(self.lower)} or higher"
-        return f"{signed(self.lower)} to {signed(self.upper)}"
+            return f"{self._signed(self.lower)} or higher"
+        return f"{self._signed(self.lower)} to {self._signed(self.upper)}"
 
     @property
     def words(self) -> str:
@@ -59,14 +72,19 @@ class Effect:
         if not self.sign:
             return "could go either way"
         verb = "rise" if self.sign > 0 else "fall"
-        if self.grade == Grade.SOLID:
-            return f"{verb}s by about {amount(abs(self.estimate))}"
-        # The estimate alone would look more certain than it is.
-        near, far = (self.lower, self.upper) if self.sign > 0 else (-self.upper, -self.lower)
         verb = f"seems to {verb}" if self.grade == Grade.DOUBTFUL else f"{verb}s"
+        return f"{verb} by {self.extent}"
+
+    @property
+    def extent(self) -> str:
+        """The size of an effect whose sign is known."""
+        if self.grade == Grade.SOLID:
+            return f"about {self._size(self.estimate)}"
+        # The estimate alone would look more certain than it is.
+        near, far = (self.lower, self.upper) if self.sign > 0 else (self.upper, self.lower)
         if pd.isna(far):
-            return f"{verb} by at least {amount(near)}"
-        return f"{verb} by between {amount(near)} and {amount(far)}"
+            return f"at least {self._size(near)}"
+        return f"between {self._size(near)} and {self._size(far)}"
 
     @property
     def cell(self) -> str:
@@ -78,8 +96,16 @@ def amount(value: float) -> str:
     return number(value, DIGITS)
 
 
+def percentage(percent: float) -> str:
+    return f"{number(percent, 2)}%"
+
+
 def signed(value: float) -> str:
-    return ("+" if value > 0 else "\N{MINUS SIGN}" if value < 0 else "") + amount(abs(value))
+    return _sign(value) + amount(abs(value))
+
+
+def _sign(value: float) -> str:
+    return "+" if value > 0 else "\N{MINUS SIGN}" if value < 0 else ""
 
 
 def chance(probability: float) -> str:
