@@ -89,7 +89,34 @@
 {# A select of everything stored so far. #}
 {% macro riv_stored_rows() %}
     {% set store = riv_find_store() if riv_is_building() else none %}
-    {{ return("select * from " ~ store if store else riv_as_stored(none, none)) }}
+    {{
+        return(
+            "select " ~ riv_stored_names() ~ " from " ~ store
+            if store
+            else riv_as_stored(none, none)
+        )
+    }}
+{% endmacro %}
+
+
+{# Rows are read and written by name, since a column that was added later comes last. #}
+{% macro riv_stored_names() %}
+    {{
+        return(
+            (riv_store_columns("key", "body") + riv_store_columns("record", "stamp"))
+            | join(", ")
+        )
+    }}
+{% endmacro %}
+
+
+{# A column that is NULL in every earlier row needs no new format version. #}
+{% macro riv_add_store_columns() %}
+    {% set store = riv_find_store() if riv_is_building() else none %}
+    {% set found = riv_column_types("select * from " ~ store ~ " where 1 = 0") if store else {} %}
+    {% for name, type in riv_store_format().body.items() if found and name not in found %}
+        {% do run_query("alter table " ~ store ~ " add column " ~ name ~ " " ~ type) %}
+    {% endfor %}
 {% endmacro %}
 
 
@@ -103,7 +130,7 @@
         {% do adapter.drop_relation(copy) %}
         {% do run_query("create table " ~ copy ~ " as select * from " ~ store) %}
     {% endif %}
-    {{ return("select * from " ~ copy) }}
+    {{ return("select " ~ riv_stored_names() ~ " from " ~ copy) }}
 {% endmacro %}
 
 

@@ -20,6 +20,7 @@
         {% do run_query("select 1 as started") %}
         {% do adapter.rename_relation(found, old) %}
     {% endif %}
+    {% do riv_add_store_columns() %}
     {% if not load_relation(old) %} {{ return(none) }} {% endif %}
     {% if not riv_find_store() %}
         {% do run_query("create table " ~ store ~ " as " ~ riv_as_stored(none, none)) %}
@@ -27,7 +28,12 @@
     {% endif %}
     {% set plan = riv_version_1_plan(settings) %}
     {% do run_query(
-        "insert into " ~ riv_find_store() ~ " " ~ riv_version_1_rows(settings, plan, old)
+        "insert into "
+        ~ riv_find_store()
+        ~ " ("
+        ~ riv_stored_names()
+        ~ ") "
+        ~ riv_version_1_rows(settings, plan, old)
     ) %}
 {% endmacro %}
 

@@ -131,3 +131,19 @@ def test_a_ramp_whose_early_units_are_of_one_segment_is_not_refused_but_a_moved_
     steady = ramp.assign(assigned_at=pd.Timestamp("2026-01-01"))
     message = project.error(variables, "+int_riv__fit", assignments=steady, outcomes=outcomes)
     assert "Cannot split by 'os'" in message
+
+
+def test_a_store_that_lacks_a_column_gains_it_and_keeps_its_rows(project):
+    units, inputs = tables()
+    experiments = units[["experiment_id"]].drop_duplicates()
+    inputs["experiments"] = experiments.assign(is_final=experiments["experiment_id"] < "e2")
+    project.run(analyses(), MOMENTS, **inputs)
+    with project.connect() as connection:
+        for name in ("segment", "buckets"):
+            connection.execute(f"alter table riv_stored_moments drop column {name}")
+    inputs["experiments"]["is_final"] = True
+    for kept in ("experiment_id >= 'e2'", "experiment_id == 'e3'"):
+        inputs["assignments"] = inputs["assignments"].query(kept)
+        project.run(analyses(analysis(by="platform")), MOMENTS, **inputs)
+        assert_moments(project, "main", units, ["x", "y"])
+        assert_segments(project, "platform", units.query("experiment_id >= 'e2'"), ["x", "y"])
