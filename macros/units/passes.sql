@@ -112,8 +112,8 @@
 {% endmacro %}
 
 
-{# The fit and the predictions of each definition, or the fit in each of its segments. `place` is a
-   population's place in its pass's `reasons`. #}
+{# The fit and the predictions of each definition. One that splits units has the fit in each segment,
+   and the `whole`, which gets no moments. `place` is a population's place in its pass's `reasons`. #}
 {% macro riv_populations(settings, passes) %}
     {% set populations = [] %}
     {% for pass in passes %}
@@ -122,20 +122,24 @@
             {% set segments = (
                 settings.attributes[definition.by].segments if definition.by else [""]
             ) %}
-            {% for kind in (["fit"] if definition.by else ["fit", "predict"]) %}
-                {% for segment in segments %}
-                    {% do populations.append(
-                        {
-                            "population": populations | length + 1,
-                            "definition": name,
-                            "kind": kind,
-                            "pass": pass.number,
-                            "place": pass.populations.index(definition.needs[kind]) + 1,
-                            "segment": segment,
-                            "segment_number": loop.index if definition.by else 0,
-                        }
-                    ) %}
-                {% endfor %}
+            {% set kinds = [("whole" if definition.by else "fit", "", 0)] %}
+            {% for segment in segments %}
+                {% do kinds.append(
+                    ("fit", segment, loop.index) if definition.by else ("predict", "", 0)
+                ) %}
+            {% endfor %}
+            {% for kind, segment, number in kinds %}
+                {% do populations.append(
+                    {
+                        "population": populations | length + 1,
+                        "definition": name,
+                        "kind": kind,
+                        "pass": pass.number,
+                        "place": pass.populations.index(definition.needs.get(kind, definition.needs.fit)) + 1,
+                        "segment": segment,
+                        "segment_number": number,
+                    }
+                ) %}
             {% endfor %}
         {% endfor %}
     {% endfor %}

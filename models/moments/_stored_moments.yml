@@ -15,7 +15,7 @@ models:
       - name: kind
         description: >
           `record`; `fit` or `predict` for moments; `count` for units by reason; `period` for units
-          by period.
+          by period; `mix` for units by segment.
       - {name: segment, description: "The segment, where the definition splits units `by` a column."}
       - {name: arm_id, description: The arm's id; NULL for units that have none.}
       - {name: reason, description: "For a count, why its units are left out; NULL if they are in."}

@@ -1,11 +1,13 @@
 -- What this run's sums say about each experiment, in the rows that riv_stored_moments keeps.
--- A definition is an analysis's metrics, whatever the analysis is called. Rows are of four kinds:
+-- A definition is an analysis's metrics, whatever the analysis is called. Rows are of five kinds:
 --
 -- fit, predict  n, the mean of metric_a and its covariance with metric_b, in that population
 -- count         how many units are left out of the fit, for each reason, or for none
+-- mix           how many are in each segment, where the definition splits them
 -- period        how many units arrived in each period, which holds for all definitions
 {{ config(enabled=riv_has_units()) }}
 {% set settings, profile = riv_settings(), riv_profile() %}
+{% set mix = ref("int_riv__segment_mix") %}
 with
     sums as (select * from {{ ref("int_riv__sums") }}),
 
@@ -258,6 +260,25 @@ with
         from sums
         where pass = 1
         group by experiment_number, arm_number, period_start
+        {% if riv_unit_attributes(settings) %}
+            union all
+            select
+                definition,
+                segment,
+                'mix',
+                experiment_number,
+                arm_number,
+                null,
+                null,
+                null,
+                null,
+                n,
+                null,
+                null,
+                null,
+                null
+            from {{ mix }}
+        {% endif %}
     ),
 
     arms as (select * from {{ ref("stg_riv__arms") }}),

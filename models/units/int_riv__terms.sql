@@ -15,7 +15,7 @@
         and not definition.by
         and definition.families.values() | max > 0
     ) %}
-    {% for id in definition[each.kind] %}
+    {% for id in definition.get(each.kind, []) %}
         {% set place = pass.metrics.index(id) + 1 %}
         {% set square = pass.products.index((place, place)) + 1 %}
         {% do members.append([each.population, pass.number, id[1:] | int, place, square, definition.families[id], has_buckets | int]) %}

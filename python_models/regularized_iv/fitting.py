@@ -72,8 +72,8 @@ def fit(
         experiments: A row for each experiment_id, with its tags and, to check for drift, its
             started_at.
         segment_stats: Like `arm_stats` for each segment of the units, with the further columns
-            segment_by (such as platform) and segment (such as ios). An optional is_reweighted
-            marks experiments whose n is an effective size, and no count.
+            segment_by (such as platform) and segment (such as ios). An optional n_matched takes
+            the place of n in the test of whether treatment moved the attribute.
         segment_covariances: The covariances of `segment_stats`, with the same further columns.
         control_arms: Names of control arms, in order of preference; the usual ones by default.
         l0_loss: The cross-validation loss of `l0`: unbiased or split_arm.

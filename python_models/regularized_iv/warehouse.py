@@ -104,7 +104,6 @@ def _fit(
     elif analysis.bucketed:
         noise = INDEPENDENT if project.is_noise_independent else correlations
     experiments, segment_stats = _experiments(tags, histories), stats(is_variance & is_segment)
-    segment_stats["is_reweighted"] = segment_stats["experiment_id"].isin(splits.index)
     # An attribute has no rows until some unit has an outcome.
     attributes = {*experiments.columns, *segment_stats["segment_by"].unique()}
     return fit(

@@ -128,8 +128,8 @@ def test_a_ramp_whose_early_units_are_of_one_segment_is_not_refused_but_a_moved_
     project.run(variables, "+riv_segment_coefficients", assignments=ramp, outcomes=outcomes)
     assert set(project.table("riv_segment_coefficients")["segment"]) == {"ios", "web"}
 
-    steady = ramp.assign(assigned_at=pd.Timestamp("2026-01-01"))
-    message = project.error(variables, "+int_riv__fit", assignments=steady, outcomes=outcomes)
+    moved = ramp.assign(os=ramp["os"].mask(is_treated & (random.random(size) < 0.2), "ios"))
+    message = project.error(variables, "+int_riv__fit", assignments=moved, outcomes=outcomes)
     assert "Cannot split by 'os'" in message
 
 

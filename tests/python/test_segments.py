@@ -102,7 +102,7 @@ def test_an_attribute_that_treatment_moved_is_refused(share, experiments, where)
 
 def test_effective_sizes_are_not_taken_for_counts():
     arguments = moving(0.4, 1)
-    arguments["segment_stats"]["is_reweighted"] = arguments["segment_stats"].experiment_id == 0
+    arguments["segment_stats"]["n_matched"] = moving(0, 1)["segment_stats"]["n"]
     assert len(slopes(fit(**arguments), "platform")) == 3
 
 
@@ -121,3 +121,12 @@ def test_faulty_segments_are_refused(change, by, message):
     arguments = simulate(replace(TEAMS, tests=120), 0)
     with pytest.raises(InputError, match=message):
         fit(**arguments | {"experiments": change(arguments["experiments"]), "by": by})
+
+
+def test_segments_are_in_doubt_where_drift_had_the_recent_tests_set_aside():
+    world = replace(PLATFORMS, tests=200, slopes=(2.0,), f=40, recent=(1 / 3, 0.2))
+    result = fitted(world, 0, scenarios={"nothing": {"x1": 0}})
+    assert result.fit.is_set_aside.sum() > 10
+    assert set(slopes(result, "platform").status) == {"doubtful"}
+    assert result.next_experiments.tests_to_halve.isna().all()
+    assert result.scenario_effects.predicted_effect.tolist() == [0]

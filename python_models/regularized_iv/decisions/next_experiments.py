@@ -85,7 +85,8 @@ def _tests_to_halve(fit: Fit, trusted: Effects, spread: Spread, square: float) -
     """(D,): half the width takes four times today's information, so the tests must add three.
 
     Each moves one driver by the root of `square`, in standard errors. There is no count for an
-    interval that is unbounded, or that is a bound for missing covariances.
+    interval that is unbounded, that is a bound for missing covariances,
+    or that spans two answers.
     """
     slopes, effect = usable_slopes(fit, spread), fit.coefficients
     if fit.is_bounded:
@@ -97,4 +98,5 @@ def _tests_to_halve(fit: Fit, trusted: Effects, spread: Spread, square: float) -
     residual = np.median(trusted.noise_between(b, b)) + direct.variance(level, strength)
     std_error = (effect.ci_upper - effect.ci_lower) / (2 * slopes.z) * spread.unit
     count = 3 * ratio(residual, std_error**2) * (square + 1) / square**2
-    return np.where(np.isfinite(std_error), np.ceil(count.clip(1, _MOST_TESTS)), np.nan)
+    is_one = np.array(["two_answers" not in warnings for warnings in effect.warnings])
+    return np.where(np.isfinite(std_error) & is_one, np.ceil(count.clip(1, _MOST_TESTS)), np.nan)

@@ -14,7 +14,7 @@ from regularized_iv.decisions.levels import Level, control_level
 from regularized_iv.errors import InputError
 from regularized_iv.scenarios import Change, Scenarios, Written, read_scenarios
 from regularized_iv.settings import Settings
-from regularized_iv.status import CYCLE, DOUBTFUL, NOT_IDENTIFIED, gravest
+from regularized_iv.status import CYCLE, DOUBTFUL, NOT_IDENTIFIED, gravest, input_status
 
 _FAR = "This change is unlike any that the experiments made, so it assumes that effects are linear."
 _CYCLE = "The chain to the outcome meets a cycle of analyses, so it has no total effect."
@@ -111,6 +111,8 @@ def _step(analysis: Analysis, changes: dict[str, float]) -> _Answer:
     """Changes to an analysis's own drivers and candidates."""
     settings, spread = analysis.fit.settings, analysis.spread
     vector = np.array([[changes.get(m, 0.0) for m in settings.drivers + settings.candidates]])
+    if not vector.any():
+        return _Answer(input_status(analysis.fit.input_checks), [], 0, 0, 0, is_extrapolation=False)
     effect = analysis.fit.effect(vector)
     is_far = False
     if spread is not None and effect.identified[0]:

@@ -93,11 +93,9 @@ def _of_units(
     if arms.has_units:
         place = arm_index(arms).get_indexer(pd.MultiIndex.from_frame(of_outcome[keys]))
         counts = np.zeros((len(arms.n) + 1, len(segments)))
-        counts[place, codes] = np.nan_to_num(numbers(of_outcome["n"]))
-        if "is_reweighted" in of_outcome:
-            # Where the split changed, n is an effective size, and the arms' mix differs by design.
-            reweighted = place[(numbers(of_outcome["is_reweighted"]) > 0) & (place >= 0)]
-            counts[:-1][np.isin(arms.experiment, arms.experiment[reweighted])] = 0
+        # Where the split changed, n is an effective size, and the arms' mix differs by design.
+        size = "n_matched" if "n_matched" in of_outcome else "n"
+        counts[place, codes] = np.nan_to_num(numbers(of_outcome[size]))
         check_balance(name, list(segments), arms, counts[:-1])
 
     is_control = pd.Series(sample.arms.is_control, index)

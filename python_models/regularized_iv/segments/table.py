@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from regularized_iv.analysis import Fit, fit_analysis
+from regularized_iv.checks import Check
 from regularized_iv.checks.choice import check_choice
 from regularized_iv.core.contrasts import Contrasts
 from regularized_iv.core.linalg import group_sums
@@ -54,7 +55,7 @@ def segment_coefficients(fit: Fit, sample: Sample, segments: Segments) -> list[R
     for name, frames in segments.units.items():
         samples = [read_sample(each, fit.settings) for each in frames.values()]
         parts = with_borrowed_effects(fit, sample, samples) if samples else iter(())
-        fitted = [_refit(fit, sample, *part, segments.dates) for part in parts]
+        fitted = [_refit(fit, sample, *part, segments.dates, _disputes(fit)) for part in parts]
         rows += _compared(fit, name, dict(zip(frames, fitted, strict=True)))
     for name, values in segments.tags.items():
         subsets = ((value, sample.subset(values == value)) for value in sorted(set(values)))
@@ -64,13 +65,24 @@ def segment_coefficients(fit: Fit, sample: Sample, segments: Segments) -> list[R
     return rows + sorted(unasked, key=lambda row: (row["segment_by"] != DRIFT, row["segment_by"]))
 
 
+def _disputes(fit: Fit) -> list[Check]:
+    """Segments of units lack what the whole set aside, so cannot show its disagreement."""
+    names = (*OF_SLOPES, "two_answers") if fit.is_set_aside.any() else ()
+    return [check for check in fit.checks if check.diagnostic in names]
+
+
 def _refit(
-    fit: Fit, whole: Sample, sample: Sample, contrasts: Contrasts, dates: pd.Series | None
+    fit: Fit,
+    whole: Sample,
+    sample: Sample,
+    contrasts: Contrasts,
+    dates: pd.Series | None,
+    inherited: Iterable[Check] = (),
 ) -> _Fitted:
     """With `dates`, the segment is checked for drift and curvature in its turn."""
     checks = [check for check in fit.input_checks if check.diagnostic not in OF_SLOPES]
     checks += check_choice(fit.selection) if fit.selection else []
-    own = fit_analysis(contrasts, fit.settings, checks)
+    own = fit_analysis(contrasts, fit.settings, [*checks, *inherited])
     effect = (own if dates is None else checked(own, sample, dates)).coefficients
     figures = zip(effect.estimate, effect.ci_lower, effect.ci_upper, effect.status, strict=True)
 
