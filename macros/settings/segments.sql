@@ -1,6 +1,6 @@
 {# Finds the column behind each name in an analysis's `by`. Returns {name: attribute} over all
    analyses, where an attribute has an `input`, its `column` and, if it is a unit's, an `id` (s1, s2
-   and so on) and its `values` as text. #}
+   and so on) and its `segments` as text. #}
 {% macro riv_read_attributes(analyses, inputs) %}
     {% set attributes, columns = {}, {} %}
     {% for name in ["experiments", "outcomes", "assignments"] if name in inputs %}

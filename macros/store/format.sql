@@ -111,10 +111,8 @@
 
 
 {# A column that is NULL in every earlier row needs no new format version. #}
-{% macro riv_add_store_columns() %}
-    {% set store = riv_find_store() if riv_is_building() else none %}
-    {% set found = riv_column_types("select * from " ~ store ~ " where 1 = 0") if store else {} %}
-    {% for name, type in riv_store_format().body.items() if found and name not in found %}
+{% macro riv_add_store_columns(store, columns) %}
+    {% for name, type in riv_store_format().body.items() if name not in columns %}
         {% do run_query("alter table " ~ store ~ " add column " ~ name ~ " " ~ type) %}
     {% endfor %}
 {% endmacro %}

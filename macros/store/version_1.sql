@@ -6,7 +6,8 @@
     {% if not riv_is_building() %} {{ return(none) }} {% endif %}
     {% set store, found = riv_store_relation(), riv_find_store() %}
     {% set old = riv_beside(store, "_v1") %}
-    {% if found and "states" in riv_column_types("select * from " ~ found ~ " where 1 = 0") %}
+    {% set columns = riv_column_types("select * from " ~ found ~ " where 1 = 0") if found else {} %}
+    {% if "states" in columns %}
         {% if load_relation(old) %}
             {% do riv_fail(
                 store.identifier
@@ -19,8 +20,8 @@
         {% endif %}
         {% do run_query("select 1 as started") %}
         {% do adapter.rename_relation(found, old) %}
+    {% elif found %} {% do riv_add_store_columns(found, columns) %}
     {% endif %}
-    {% do riv_add_store_columns() %}
     {% if not load_relation(old) %} {{ return(none) }} {% endif %}
     {% if not riv_find_store() %}
         {% do run_query("create table " ~ store ~ " as " ~ riv_as_stored(none, none)) %}
